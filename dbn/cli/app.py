@@ -1,0 +1,54 @@
+"""The `dbn` command. Each subcommand is the function of its name in the module of its name."""
+
+import importlib
+import signal
+import sys
+from types import FrameType
+
+import click
+
+from dbn.cli.terminal import reporting
+from dbn.errors import DbnError, InputError
+from dbn.version import __version__
+
+COMMANDS = ("fit", "run", "show", "simulate", "compare", "score", "predict", "plan", "export")
+
+EXIT_INPUT = 2
+EXIT_INFRASTRUCTURE = 3
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"dbn.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            with reporting():
+                super().invoke(ctx)
+        except DbnError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(EXIT_INPUT if isinstance(error, InputError) else EXIT_INFRASTRUCTURE)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="dbn")
+def app() -> None:
+    """Learn the parameters of a Bayesian network from Parquet shards, on Dask."""
+
+
+def _stop(number: int, _frame: FrameType | None) -> None:
+    """Unwind, so that tasks are cancelled and a local cluster is closed."""
+    print(f"Stopped by {signal.Signals(number).name}.", file=sys.stderr)
+    sys.exit(128 + number)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    app(prog_name="dbn")

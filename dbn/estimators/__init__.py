@@ -1,0 +1,1 @@
+"""From summaries to parameters. Each estimator is a generator of passes."""

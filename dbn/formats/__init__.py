@@ -1,0 +1,1 @@
+"""Graph and model files, as text in and text out."""

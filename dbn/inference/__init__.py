@@ -1,0 +1,1 @@
+"""Exact posteriors over what a row leaves unobserved."""

@@ -1,0 +1,1 @@
+"""The graph, the kinds of node and the network that they make."""

@@ -1,0 +1,92 @@
+"""The graph that the user gives: each node's parents, and whatever is declared about it."""
+
+import graphlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from dbn.errors import InputError, suggestion
+from dbn.stats.block import States
+
+Kind = Literal["gaussian", "table", "noisy_or", "conditional_gaussian"]
+DISCRETE_KINDS = ("table", "noisy_or")
+
+MAX_NODES = 100_000
+MAX_PARENTS = 1_000
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    parents: tuple[str, ...] = ()
+    kind: Kind | None = None
+    """None until the node's column settles it."""
+    states: States | None = None
+    """None for a continuous node, and for a discrete one until the data gives them."""
+    hidden: bool = False
+
+    @property
+    def discrete(self) -> bool:
+        return self.kind in DISCRETE_KINDS or self.states is not None
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A directed acyclic graph within the stated limits. Anything else fails to construct."""
+
+    nodes: Mapping[str, NodeSpec]
+    order: tuple[str, ...] = field(init=False, repr=False, compare=False)
+    """The nodes with every parent before its children."""
+
+    def __post_init__(self) -> None:
+        if not self.nodes:
+            raise InputError("The graph has no nodes. Give at least one edge or node.")
+        if len(self.nodes) > MAX_NODES:
+            raise InputError(
+                f"The graph has {len(self.nodes):,} nodes, and the limit is {MAX_NODES:,}. "
+                "Nodes are fitted independently, so fit it in parts."
+            )
+        for name, spec in self.nodes.items():
+            self._check_parents(name, spec.parents)
+        object.__setattr__(self, "order", self._sorted())
+
+    @classmethod
+    def from_edges(cls, edges: Iterable[tuple[str, str]], nodes: Iterable[str] = ()) -> "Graph":
+        """From (parent, child) pairs and any nodes without edges. A repeated edge counts once."""
+        parents: dict[str, dict[str, None]] = {name: {} for name in nodes}
+        for parent, child in edges:
+            parents.setdefault(parent, {})
+            parents.setdefault(child, {})[parent] = None
+        return cls({name: NodeSpec(tuple(names)) for name, names in parents.items()})
+
+    def discrete_parents(self, name: str) -> tuple[str, ...]:
+        return tuple(p for p in self.nodes[name].parents if self.nodes[p].discrete)
+
+    def continuous_parents(self, name: str) -> tuple[str, ...]:
+        return tuple(p for p in self.nodes[name].parents if not self.nodes[p].discrete)
+
+    def _check_parents(self, name: str, parents: tuple[str, ...]) -> None:
+        if len(parents) > MAX_PARENTS:
+            raise InputError(
+                f"Node {name!r} has {len(parents):,} parents, and the limit is {MAX_PARENTS:,}. "
+                "Check that the edges run from parent to child."
+            )
+        for parent, count in Counter(parents).items():
+            if parent not in self.nodes:
+                raise InputError(
+                    f"Node {name!r} has the parent {parent!r}, which is not in the graph."
+                    + suggestion(parent, self.nodes)
+                )
+            if count > 1:
+                raise InputError(f"Node {name!r} lists the parent {parent!r} twice. Remove one.")
+
+    def _sorted(self) -> tuple[str, ...]:
+        sorter = graphlib.TopologicalSorter({n: spec.parents for n, spec in self.nodes.items()})
+        try:
+            return tuple(sorter.static_order())
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
+            shown = cycle if len(cycle) <= 30 else [*cycle[:20], "...", *cycle[-5:]]
+            raise InputError(
+                f"The graph has a cycle: {' -> '.join(shown)}. Remove or reverse one of its edges."
+            ) from None

@@ -1,0 +1,1 @@
+"""The public functions: each joins storage, the runtime and the mathematics into one job."""

@@ -1,0 +1,1 @@
+"""How many rows a given accuracy needs, and what accuracy given rows buy."""

@@ -1,0 +1,1 @@
+"""Passes as Dask graphs, on threads or on a cluster."""

@@ -1,0 +1,1 @@
+"""Blocks of rows, their summaries and the compiled kernels, all on plain arrays."""

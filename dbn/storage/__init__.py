@@ -1,0 +1,1 @@
+"""Files and object stores: listing, Parquet to blocks, and whole-object writes."""

@@ -1,0 +1,30 @@
+"""Fixtures that every part of the suite may use."""
+
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from dbn.cli.app import app
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Third-party reference data, which is kept beside the checkout and never inside it."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        if os.environ.get("CI"):
+            pytest.fail(f"CI needs the reference data at {folder}")
+        pytest.skip("the reference data (../shared/data) is absent")
+    return folder
+
+
+@pytest.fixture
+def cli():
+    """Run `dbn` in this process. The result has `exit_code`, `stdout` and `stderr`."""
+    return lambda *words: CliRunner().invoke(app, [str(w) for w in words], catch_exceptions=False)
