@@ -1,6 +1,5 @@
 """Fixtures that every part of the suite may use."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from dbn.cli.app import app
+from tests.support import lacking
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -18,9 +18,7 @@ def shared_data():
     """Third-party reference data, which is kept beside the checkout and never inside it."""
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
-        if os.environ.get("CI"):
-            pytest.fail(f"CI needs the reference data at {folder}")
-        pytest.skip("the reference data (../shared/data) is absent")
+        lacking("the reference data in ../shared/data")
     return folder
 
 
