@@ -1,0 +1,105 @@
+"""A network as a flat table, with one row for each parameter."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from dbn.formats.fields import label
+from dbn.formats.model_json import givens
+from dbn.model.conditional_gaussian import ConditionalGaussian
+from dbn.model.gaussian import Gaussian
+from dbn.model.network import Network
+from dbn.model.noisy_or import NoisyOr
+from dbn.model.table import Table
+
+TEXT_COLUMNS = ("node", "type", "given", "parameter", "parent", "state")
+NUMBER_COLUMNS = ("value", "standard_error", "rows")
+
+Columns = dict[str, list[Any]]
+
+
+def parameter_columns(network: Network) -> Columns:
+    """`given` is a JSON object. None stands where a column does not apply or is not known."""
+    columns = _empty()
+    for name in network.nodes:
+        _add_node(columns, network, name, None)
+    return columns
+
+
+def node_columns(network: Network, name: str, most: int) -> Columns:
+    """A node's first parameters, at a cost that does not grow with the size of its table."""
+    columns = _empty()
+    _add_node(columns, network, name, most)
+    return {column: values[:most] for column, values in columns.items()}
+
+
+def count_values(network: Network, name: str) -> int:
+    """The rows that a node has in the table."""
+    node = network.nodes[name]
+    if isinstance(node, Table):
+        return node.probabilities.size
+    if isinstance(node, ConditionalGaussian):
+        return len(node.cases) * (len(node.continuous_parents) + 2)
+    return len(node.parents) + (2 if isinstance(node, Gaussian) else 1)
+
+
+def _empty() -> Columns:
+    return {column: [] for column in TEXT_COLUMNS + NUMBER_COLUMNS}
+
+
+def _add_node(columns: Columns, network: Network, name: str, most: int | None) -> None:
+    node = network.nodes[name]
+    if isinstance(node, Table):
+        _add_table(columns, network, node, most)
+    elif isinstance(node, ConditionalGaussian):
+        cases = zip(givens(network, node.discrete_parents), node.cases, strict=True)
+        for given, case in itertools.islice(cases, most):
+            _add_linear(columns, case, given.decode())
+    else:
+        _add_linear(columns, node, "{}")
+    added = len(columns["value"]) - len(columns["node"])
+    columns["node"] += [name] * added
+    columns["type"] += [node.kind] * added
+
+
+def _add_linear(columns: Columns, node: Gaussian | NoisyOr, given: str) -> None:
+    count = len(node.parents)
+    if isinstance(node, Gaussian):
+        kinds = ["intercept", *["coefficient"] * count, "variance"]
+        values = [float(node.intercept), *node.coefficients.tolist(), float(node.variance)]
+    else:
+        kinds = ["leak", *["strength"] * count]
+        values = [float(node.leak), *node.strengths.tolist()]
+    stated = [] if node.standard_errors is None else node.standard_errors.tolist()
+    errors = [error if math.isfinite(error) else None for error in stated]
+    size = len(values)
+    columns["given"] += [given] * size
+    columns["parameter"] += kinds
+    columns["parent"] += [None, *node.parents, None][:size]
+    columns["state"] += [None] * size
+    columns["value"] += values
+    columns["standard_error"] += errors + [None] * (size - len(errors))
+    columns["rows"] += [None if node.rows is None else float(node.rows)] * size
+
+
+def _add_table(columns: Columns, network: Network, node: Table, most: int | None) -> None:
+    width = len(node.states)
+    values = node.probabilities[: None if most is None else -(-most // width)]
+    cases = len(values)
+    for given in itertools.islice(givens(network, node.parents), cases):
+        columns["given"] += [given.decode()] * width
+    columns["parameter"] += ["probability"] * values.size
+    columns["parent"] += [None] * values.size
+    columns["state"] += [label(state) for state in node.states] * cases
+    columns["value"] += values.ravel().tolist()
+    errors = np.full(values.shape, None)
+    rows = np.full(values.shape, None)
+    if node.case_rows is not None:
+        counts = node.case_rows[:cases, None].astype(float)
+        seen = counts[:, 0] > 0
+        errors[seen] = np.sqrt(np.abs(values[seen] * (1 - values[seen])) / counts[seen])
+        rows[:] = counts.astype(object)
+    columns["standard_error"] += errors.ravel().tolist()
+    columns["rows"] += rows.ravel().tolist()

@@ -1,0 +1,57 @@
+"""Models and graphs, from wherever the user keeps them."""
+
+import os
+from pathlib import PurePosixPath
+from typing import Any
+
+from dbn.errors import InputError
+from dbn.formats import reading
+from dbn.formats.fields import decode, located
+from dbn.model.graph import Graph
+from dbn.model.network import Network
+from dbn.pipeline.model import Model
+from dbn.storage.location import Location, Url
+
+MAX_GRAPH_BYTES = 64 * 2**20
+
+
+def load(model: Url | Network) -> Model:
+    """Open a `model.json`, the folder that holds one, a BIF file or pgmpy's Gaussian JSON."""
+    if isinstance(model, Network):
+        return Model.of(model)
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"A model is a path, a URL or a dbn.Model, not a {type(model).__name__}.")
+    location = Location.of(model)
+    if _suffix(location) not in reading.MODEL_SUFFIXES and location.is_folder():
+        location /= "model.json"
+    content = location.read()
+    with located(location):
+        return Model.of(reading.read_model(decode(content), _suffix(location)))
+
+
+def load_graph(graph: Any) -> Graph:
+    """From a file in any format, a model string, (parent, child) pairs, a DiGraph or a model."""
+    if isinstance(graph, Graph):
+        return graph
+    if isinstance(graph, Network):
+        return graph.graph
+    if not isinstance(graph, str | os.PathLike):
+        return reading.graph_of(graph)
+    if isinstance(graph, str) and reading.is_inline_graph(graph):
+        with located("The graph"):
+            return reading.read_graph(graph, "")
+    location = Location.of(graph)
+    if _suffix(location) in reading.MODEL_SUFFIXES or location.is_folder():
+        return load(graph).graph
+    if (size := location.size()) > MAX_GRAPH_BYTES:
+        raise InputError(
+            f"{location}: the file has {size / 2**20:,.1f} MB, and the limit for a graph is "
+            f"{MAX_GRAPH_BYTES >> 20} MB. Check that it is the graph and not the data."
+        )
+    content = location.read()
+    with located(location):
+        return reading.read_graph(decode(content), _suffix(location))
+
+
+def _suffix(location: Location) -> str:
+    return PurePosixPath(location.name).suffix.lower()
