@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
+
+import numpy as np
 
 from dbn.model.gaussian import Gaussian
 from dbn.model.graph import Kind
+from dbn.stats.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,3 +31,8 @@ class ConditionalGaussian:
     def discrete_parents(self) -> tuple[str, ...]:
         continuous = set(self.continuous_parents)
         return tuple(parent for parent in self.parents if parent not in continuous)
+
+    @cached_property
+    def parameters(self) -> Floats:
+        """The intercept, the coefficients and the variance, by cases."""
+        return np.array([[c.intercept, *c.coefficients, c.variance] for c in self.cases]).T
