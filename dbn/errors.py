@@ -16,6 +16,10 @@ class InfrastructureError(DbnError):
     """Storage or the cluster failed, so a retry may help."""
 
 
+class ChangedInputError(InfrastructureError):
+    """A file changed after it was listed. Only a new run, with a new listing, can help."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence, led by a space, that offers the known name nearest to `word`; or nothing."""
     by_folded = {name.casefold(): name for name in known}

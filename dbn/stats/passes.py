@@ -36,8 +36,8 @@ class Pass(ABC, Generic[S]):
         """Answer for one block, which has at least one row."""
 
     @property
-    def mixed_rows(self) -> int:
-        """If not 0, blocks must be random draws from the whole dataset, of about this size."""
+    def mixed_blocks(self) -> int:
+        """If not 0, the rows must first be dealt at random into this many blocks."""
         return 0
 
     @property
@@ -75,8 +75,8 @@ class Bundle(Pass[Keyed]):
         return Keyed({key: each.summarize(block) for key, each in self.passes.items()})
 
     @property
-    def mixed_rows(self) -> int:
-        return max((each.mixed_rows for each in self.passes.values()), default=0)
+    def mixed_blocks(self) -> int:
+        return max((each.mixed_blocks for each in self.passes.values()), default=0)
 
     @property
     def storable(self) -> bool:
@@ -103,6 +103,16 @@ def together(estimators: Mapping[Key, Estimator[Result]]) -> Estimator[dict[Key,
         if not asked:
             return {key: results[key] for key in estimators}
         answers = (yield from ask(Bundle(asked))).parts
+
+
+def resume(estimator: Estimator[Result], answer: Any) -> Estimator[Result]:
+    """The rest of an estimator whose first pass was taken with `next` and answered elsewhere."""
+    try:
+        while True:
+            answer = yield estimator.send(answer)
+    except StopIteration as finished:
+        result: Result = finished.value
+        return result
 
 
 def drive(estimator: Estimator[Result], answer: Callable[[Pass[Any]], Any]) -> Result:

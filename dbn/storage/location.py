@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import fsspec
-from fsspec.implementations.local import LocalFileSystem
 
 from dbn.errors import DbnError, InfrastructureError, InputError
 
@@ -70,8 +69,8 @@ class Location:
     @classmethod
     def of(cls, url: Url) -> "Location":
         """Local paths become absolute, since a worker has a working folder of its own."""
-        text = os.fspath(url)
-        return cls(text if "://" in text else str(Path(text).expanduser().absolute()))
+        text = os.fspath(url).removeprefix("file://")
+        return cls(text if "://" in text else os.path.normpath(Path(text).expanduser().absolute()))
 
     def __str__(self) -> str:
         return redact(self.url)
@@ -83,9 +82,13 @@ class Location:
     def name(self) -> str:
         return posixpath.basename(self.url.rstrip("/"))
 
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.url
+
     def open_store(self) -> tuple[fsspec.AbstractFileSystem, str]:
         """The file system and the path within it."""
-        protocol = self.url.partition("://")[0] if "://" in self.url else "file"
+        protocol = "file" if self.is_local else self.url.partition("://")[0]
         options = _STORE_OPTIONS.get(protocol.replace("s3a", "s3"), {})
         try:
             store, path = fsspec.core.url_to_fs(self.url, use_listings_cache=False, **options)
@@ -138,7 +141,7 @@ class Location:
         """
         store, path = self.open_store()
         with storage_errors(self):
-            if isinstance(store, LocalFileSystem):
+            if self.is_local:
                 _replace_file(Path(path), content, durable)
             else:
                 store.pipe_file(path, bytes(content))
@@ -146,7 +149,7 @@ class Location:
     def move_to(self, target: "Location") -> None:
         store, path = self.open_store()
         with storage_errors(self):
-            if isinstance(store, LocalFileSystem):
+            if self.is_local:
                 Path(path).replace(target.open_store()[1])
             else:
                 store.cp_file(path, target.open_store()[1])
@@ -157,7 +160,7 @@ class Location:
         store, path = self.open_store()
         with storage_errors(self):
             try:
-                if isinstance(store, LocalFileSystem):
+                if self.is_local:
                     store.rm(path, recursive=True)
                 else:  # One by one, since `rm` would read the path as a glob.
                     for found in store.find(path):
