@@ -113,4 +113,6 @@ def _shape(network: Network, scope: Scope, clique: Scope) -> list[int]:
 
 
 def _project(belief: Floats, clique: Scope, scope: Scope) -> Floats:
-    return np.einsum(belief, range(len(clique)), [clique.index(name) for name in scope])
+    kept = [name for name in clique if name in scope]
+    summed = belief.sum(axis=tuple(at for at, name in enumerate(clique) if name not in scope))
+    return summed.transpose([kept.index(name) for name in scope])

@@ -10,10 +10,11 @@ from dbn.errors import listing
 from dbn.model.conditional_gaussian import ConditionalGaussian
 from dbn.model.divergence import total_variation_bound
 from dbn.model.gaussian import Gaussian
-from dbn.model.network import Network
+from dbn.model.network import Network, Node
 from dbn.model.noisy_or import NoisyOr
 from dbn.model.table import Table
 from dbn.planning.error_law import Method, discrete_terms, quantile, regression_terms
+from dbn.stats.arrays import Floats
 
 CONFIDENCE = 0.95
 
@@ -72,29 +73,24 @@ def _obstacles(network: Network, method: Method) -> Iterator[str]:
             "which only a polytree rules out."
         )
     prior = network.fit.get("options", {}).get("prior", "jeffreys")
-    if network.states and prior != "jeffreys":
-        yield from _prior_obstacles(network, prior)
-
-
-def _prior_obstacles(network: Network, prior: str) -> Iterator[str]:
     kind, _, size = prior.partition(":")
-    if kind == "bounded":
+    if network.states and kind == "bounded":
         yield f"The prior {prior} shifts probabilities by more than sampling error may."
-    if kind == "bdeu" and float(size) ** 2 > network.fit["rows"]:
+    if network.states and kind == "bdeu" and float(size) ** 2 > network.fit["rows"]:
         yield f"There are too few rows to outweigh the prior {prior}."
-    if unseen := [name for name in network.states if _has_unseen_outcome(network, name)]:
+    if unseen := [name for name, node in network.nodes.items() if _rules_out_unseen(node, prior)]:
         yield (
-            f"Some outcomes never occurred ({listing(unseen, 3)}), and the prior {prior} leaves "
-            "them too little probability for KL to be bounded."
+            f"Outcomes that never occurred at {listing(unseen, 3)} get little or no probability, "
+            "so KL has no bound if they can occur."
         )
 
 
-def _has_unseen_outcome(network: Network, name: str) -> bool:
-    node = network.nodes[name]
+def _rules_out_unseen(node: Node, prior: str) -> bool:
     if isinstance(node, NoisyOr):
         return node.leak in (0, 1) or bool((node.strengths == 1).any())
-    assert isinstance(node, Table) and node.case_rows is not None
-    return bool((node.probabilities * node.case_rows[:, None] < 0.25).any())
+    if isinstance(node, Table) and node.case_rows is not None and prior != "jeffreys":
+        return bool((node.probabilities * node.case_rows[:, None] < 0.25).any())
+    return False
 
 
 def _parents_are_independent(network: Network) -> bool:
@@ -115,7 +111,7 @@ def _parents_are_independent(network: Network) -> bool:
     return True
 
 
-def _terms(network: Network, method: Method) -> tuple[list[str], np.ndarray, np.ndarray]:
+def _terms(network: Network, method: Method) -> tuple[list[str], Floats, Floats]:
     """The node, mean and variance of each term: one for a discrete node, one for a regression."""
     regressions: list[tuple[str, int, float, float]] = []
     discrete: list[tuple[str, int, float]] = []
@@ -134,7 +130,7 @@ def _terms(network: Network, method: Method) -> tuple[list[str], np.ndarray, np.
     with np.errstate(all="ignore"):
         others = discrete_terms(*np.array([d[1:] for d in discrete]).reshape(-1, 2).T)
     return (
-        [term[0] for term in (*regressions, *discrete)],
+        [term[0] for term in regressions] + [term[0] for term in discrete],
         np.concatenate([shares * means, others[0]]),
         np.concatenate([shares**2 * variances, others[1]]),
     )
