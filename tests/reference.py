@@ -1,10 +1,12 @@
-"""The reference networks, by name."""
+"""The reference networks by name, and two small models."""
 
 import json
+from pathlib import Path
 
 from dbn.formats.model_document import assemble
 from dbn.pipeline.load import load
 
+EVERY_KIND = Path(__file__).parent / "formats" / "every_kind.v1.json"
 GAUSSIAN = ("ecoli70", "arth150", "magic-niab", "magic-irri")
 MIXED = ("healthcare", "sangiovese")
 DISCRETE = ("asia", "alarm", "child", "insurance", "hepar2", "win95pts", "andes")
@@ -30,3 +32,19 @@ def _converted(node):
 
 def _with_variance(regression):
     return regression | {"variance": regression["sd"] ** 2}
+
+
+def every_kind():
+    """A small model of all four kinds, exactly as format version 1 wrote it."""
+    return load(EVERY_KIND)
+
+
+def gaussian_chain(names, **fields):
+    """Each node is twice the one before, plus noise."""
+    parents = [[], *([name] for name in names)]
+    regression = {"type": "gaussian", "intercept": 1.0, "variance": 0.5, **fields}
+    nodes = {
+        name: regression | {"parents": own, "coefficients": dict.fromkeys(own, 2.0)}
+        for name, own in zip(names, parents, strict=False)
+    }
+    return load(assemble(nodes))

@@ -1,18 +1,28 @@
-"""Reading the Bayesian Interchange Format. It has no types, so every state comes back as text."""
+"""The Bayesian Interchange Format. It has no types, so every state comes back as text."""
 
 import itertools
+import logging
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from dbn.errors import InputError, suggestion
-from dbn.formats.fields import excerpt
+import numpy as np
+
+from dbn.errors import InputError, listing, suggestion
+from dbn.formats.fields import excerpt, label
 from dbn.formats.model_document import assemble
 from dbn.model.network import Network
-from dbn.model.table import MAX_CELLS
+from dbn.model.noisy_or import NoisyOr
+from dbn.model.table import MAX_CELLS, Table
+from dbn.stats.arrays import Floats
 
 _TOKEN = re.compile(r'(?P<comment>//.*|/\*(?s:.*?)(?:\*/|\Z))|"[^"\n]*"|[{}();,|]|[^\s{}();,|]+')
 _TYPE = re.compile(r"discrete ?\[ ?(\d{1,9}) ?\]")
+_UNWRITABLE = re.compile(r'[{}();,|"]|//|/\*|^ | $|  |^$')
+_PLAIN_WORD = re.compile(r"[A-Za-z_][\w.%-]*|-?\d+", re.ASCII)
+
+log = logging.getLogger(__name__)
 
 
 def read_model(text: str) -> Network:
@@ -51,7 +61,7 @@ class _Reader:
             self._until(";")
 
     def _variable(self) -> None:
-        name = " ".join(self._until("{"))
+        name = self._until("{").strip('"')
         if name in self.states:
             raise self._fault(f"the variable {name!r} is declared twice. Remove one.")
         self.states[name] = []
@@ -59,7 +69,7 @@ class _Reader:
             if word == "property":
                 self._until(";")
                 continue
-            declared = word == "type" and _TYPE.fullmatch(" ".join(self._until("{")))
+            declared = word == "type" and _TYPE.fullmatch(self._until("{"))
             if not declared:
                 raise self._error(word, "'type discrete [ N ] { states };'")
             count = int(declared[1])
@@ -70,7 +80,8 @@ class _Reader:
 
     def _table(self) -> None:
         self._expect("(")
-        family = _items(["," if word == "|" else word for word in self._until(")")])
+        family = _items(self._until(")").replace("|", ","))
+        family = family if " ".join(family) not in self.states else [" ".join(family)]
         if not family or family[0] in self.tables:
             raise self._fault("each variable needs exactly one 'probability' block.")
         entries: list[tuple[Any, list[float]]] = []
@@ -116,10 +127,9 @@ class _Reader:
 
     def _numbers(self) -> list[float]:
         numbers = []
-        for word in self._until(";"):
+        for word in self._until(";").replace(",", " ").split():
             try:
-                if word != ",":
-                    numbers.append(float(word))
+                numbers.append(float(word))
             except ValueError:
                 raise self._error(word, "a probability or ';'") from None
         return numbers
@@ -135,9 +145,13 @@ class _Reader:
         if (word := self._next()) != mark:
             raise self._error(word, repr(mark))
 
-    def _until(self, mark: str) -> list[str]:
-        """The tokens up to a mark, without their quotes."""
-        return [w[1:-1] if w[0] == '"' == w[-1] else w for w in iter(self._next, mark)]
+    def _until(self, mark: str) -> str:
+        """The text up to a mark, with one space for each gap or comment."""
+        pieces, end = [], 0
+        for word in iter(self._next, mark):
+            pieces.append(word if self.offset == end else " " + word)
+            end = self.offset + len(word)
+        return "".join(pieces).strip()
 
     def _error(self, word: str, expected: str) -> InputError:
         return self._fault(f"found {excerpt(word)} where BIF has {expected}.")
@@ -147,9 +161,63 @@ class _Reader:
         return InputError(f"line {line}: {message}")
 
 
-def _items(words: list[str], count: int | None = None) -> list[str]:
-    """Names parted by commas, which may hold spaces; or else parted by spaces alone."""
-    if "," not in words and count != 1:
-        return words
-    groups = itertools.groupby(words, key=lambda word: word == ",")
-    return [" ".join(group) for comma, group in groups if not comma]
+def _items(text: str, count: int | None = None) -> list[str]:
+    """Names in quotes; or parted by commas, and so free to hold spaces; or parted by spaces."""
+    if '"' in text:
+        return [word.strip('"') for word in re.findall(r'"[^"]*"|[^\s,]+', text)]
+    return [item.strip() for item in text.split("," if "," in text or count == 1 else None)]
+
+
+def write_model(network: Network) -> str:
+    """A noisy-OR is written as its full table."""
+    nodes = {n: node for n, node in network.nodes.items() if isinstance(node, Table | NoisyOr)}
+    if continuous := [name for name in network.nodes if name not in nodes]:
+        raise InputError(
+            f"BIF holds only discrete nodes, and these are continuous: {listing(continuous)}. "
+            "Export a Gaussian network to pgmpy, and the graph of a mixed one to dot."
+        )
+    labels = {name: [label(state) for state in node.states] for name, node in nodes.items()}
+    _check_words(labels)
+    lines = ["network dbn {", "}"]
+    for name, states in labels.items():
+        declaration = f"  type discrete [ {len(states)} ] {{ {', '.join(states)} }};"
+        lines += [f"variable {name} {{", declaration, "}"]
+    for name, node in nodes.items():
+        given = f" | {', '.join(node.parents)}" if node.parents else ""
+        table = node.probabilities if isinstance(node, Table) else _expanded(name, node)
+        rows = _rows(table, [labels[parent] for parent in node.parents])
+        lines += [f"probability ( {name}{given} ) {{", *rows, "}"]
+    return "\n".join(lines) + "\n"
+
+
+def _check_words(labels: dict[str, list[str]]) -> None:
+    """BIF has no escapes, so a name that another reader would split is refused."""
+    for name, states in labels.items():
+        for word in (name, *states):
+            if _UNWRITABLE.search(word) or not word.isprintable() or " " in name:
+                raise InputError(
+                    f"Node {name!r}: BIF cannot hold the name {word!r}. It allows none of "
+                    """{ } ( ) ; , | " // /*, and spaces only between the words of a state. """
+                    "Rename it, or read the parameters from model.json."
+                )
+    words = dict.fromkeys(word for name, states in labels.items() for word in (name, *states))
+    if odd := [word for word in words if not _PLAIN_WORD.fullmatch(word)]:
+        log.warning("pgmpy reads names such as %s in BIF, but pyAgrum may not.", listing(odd, 3))
+
+
+def _expanded(name: str, node: NoisyOr) -> Floats:
+    if 2 ** (len(node.parents) + 1) > MAX_CELLS:
+        raise InputError(
+            f"BIF has no noisy-OR, and with {len(node.parents)} parents the table of {name!r} "
+            f"would have more than {MAX_CELLS:,} cells. Read its strengths from model.json."
+        )
+    off = np.array([1 - node.leak])
+    for strength in node.strengths:
+        off = np.outer(off, [1, 1 - strength]).ravel()
+    return np.column_stack([off, 1 - off])
+
+
+def _rows(table: Floats, parent_labels: list[list[str]]) -> Iterator[str]:
+    for given, row in zip(itertools.product(*parent_labels), table, strict=True):
+        key = f"({', '.join(given)})" if given else "table"
+        yield f"  {key} {', '.join(map(repr, row.tolist()))};"

@@ -33,6 +33,8 @@ def read_graph(text: str) -> Graph:
                 f"with no edge as 'a{delimiter}', and a name that holds {delimiter!r} in quotes."
             )
         parent, child = cells[source], cells[target]
+        if "\n" in parent or "\n" in child:
+            raise InputError(f"line {line} opens a quote and does not close it. Add the other.")
         if not parent:
             raise InputError(
                 f"line {line} has nothing under 'from'. Name the parent there, or remove the line."

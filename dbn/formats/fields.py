@@ -120,7 +120,9 @@ class Fields:
         if not 0 < len(states) <= MAX_STATES:
             raise InputError(f"it has {len(states):,} states. Give from 1 to {MAX_STATES:,}.")
         for state in states:
-            if not (isinstance(state, str | int) or (type(state) is float and math.isfinite(state))):
+            if not (
+                isinstance(state, str | int) or (type(state) is float and math.isfinite(state))
+            ):
                 raise InputError(
                     f"the state {excerpt(state)} is not text, a finite number or a boolean. "
                     "Put it in quotes."

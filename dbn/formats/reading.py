@@ -1,37 +1,74 @@
-"""Which reader a graph or a model goes to."""
+"""Which reader a file goes to: by its suffix or, where that says nothing, by how it starts."""
 
 import re
-from typing import Any
 
 from dbn.errors import InputError
-from dbn.formats import bif, edge_list, graph_toml, pgmpy_json
-from dbn.formats.fields import parse_json
+from dbn.formats import bif, digraph, dot, edge_list, graph_toml, model_string, pgmpy_json
+from dbn.formats.fields import decode, parse_json
 from dbn.formats.model_document import network_of
 from dbn.model.graph import Graph
 from dbn.model.network import Network
 
 MODEL_SUFFIXES = (".json", ".bif")
 
+_GRAPH_READERS = {
+    ".csv": edge_list.read_graph,
+    ".tsv": edge_list.read_graph,
+    ".toml": graph_toml.read_graph,
+    ".dot": dot.read_graph,
+    ".gv": dot.read_graph,
+    ".dagitty": dot.read_graph,
+    ".gml": digraph.read_gml,
+}
+_MODEL_START = re.compile(r"\s*(\{|network\b[^\n]*\s\{)")
+_DOT_START = re.compile(r"\s*(strict\s+)?(digraph|graph|dag|pdag|mag|pag)\b[^{/]*\{", re.IGNORECASE)
 
-def is_inline_graph(text: str) -> bool:
-    return bool(re.fullmatch(r"\[.*\]", text))
+
+def inline_graph(text: str) -> Graph | None:
+    """The graph, if this is a model string, dagitty or DOT and not the name of a file."""
+    if text.strip().endswith("}") and _DOT_START.match(text):
+        return dot.read_graph(text)
+    if text.strip().startswith("[") and (text.strip().endswith("]") or "|" in text):
+        return model_string.read_graph(text)
+    return None
 
 
-def read_model(text: str, suffix: str) -> Network:
-    if suffix == ".bif":
+def read_graph(content: bytes, suffix: str) -> Graph:
+    text = _text(content, "a graph")
+    if suffix in _GRAPH_READERS:
+        return _GRAPH_READERS[suffix](text)
+    if _MODEL_START.match(text):
+        return read_model(content, suffix).graph
+    if _DOT_START.match(text):
+        return dot.read_graph(text)
+    if text.lstrip().startswith(("[", '"[')) and not text.lstrip().startswith("[nodes."):
+        return model_string.read_graph(text)
+    try:
+        return edge_list.read_graph(text)
+    except InputError as error:
+        raise InputError(
+            f"{error} If it is not an edge list, give it its suffix: .toml, .dot, .dagitty or .gml."
+        ) from None
+
+
+def read_model(content: bytes, suffix: str) -> Network:
+    text = _text(content, "a model")
+    if suffix not in MODEL_SUFFIXES and not _MODEL_START.match(text):
+        raise InputError(
+            "this is not a model. Give a model.json, the folder that holds one, a BIF file or "
+            "pgmpy's Gaussian JSON. `dbn fit` makes a model from a graph and data."
+        )
+    if suffix != ".json" and not text.lstrip().startswith("{"):
         return bif.read_model(text)
     document = parse_json(text)
-    return pgmpy_json.read_model(document) if "cpds" in document else network_of(document)
+    if isinstance(document, dict) and "cpds" in document:
+        return pgmpy_json.read_model(document)
+    return network_of(document)
 
 
-def read_graph(text: str, suffix: str) -> Graph:
-    return (graph_toml if suffix == ".toml" else edge_list).read_graph(text)
-
-
-def graph_of(value: Any) -> Graph:
-    if hasattr(value, "edges"):
-        return Graph.from_edges(value.edges(), value.nodes)
-    try:
-        return Graph.from_edges(value)
-    except (TypeError, ValueError):
-        raise InputError("A graph is a file, (parent, child) pairs or a DiGraph.") from None
+def _text(content: bytes, wanted: str) -> str:
+    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
+        raise InputError(f"this is Parquet data, not {wanted}. Check the order of the arguments.")
+    if content.startswith(b"PK\x03\x04"):
+        raise InputError(f"this is a workbook or an archive, not {wanted}. Save it as CSV.")
+    return decode(content)

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from dbn.errors import InputError
-from dbn.formats import reading
-from dbn.formats.fields import decode, located
+from dbn.formats import digraph, reading
+from dbn.formats.fields import located
 from dbn.model.graph import Graph
 from dbn.model.network import Network
 from dbn.pipeline.model import Model
@@ -19,14 +19,18 @@ def load(model: Url | Network) -> Model:
     """Open a `model.json`, the folder that holds one, a BIF file or pgmpy's Gaussian JSON."""
     if isinstance(model, Network):
         return Model.of(model)
+    location = locate(model)
+    content = location.read()
+    with located(location):
+        return Model.of(reading.read_model(content, _suffix(location)))
+
+
+def locate(model: Url) -> Location:
+    """The file that holds a model."""
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"A model is a path, a URL or a dbn.Model, not a {type(model).__name__}.")
     location = Location.of(model)
-    if _suffix(location) not in reading.MODEL_SUFFIXES and location.is_folder():
-        location /= "model.json"
-    content = location.read()
-    with located(location):
-        return Model.of(reading.read_model(decode(content), _suffix(location)))
+    return location / "model.json" if location.is_folder() else location
 
 
 def load_graph(graph: Any) -> Graph:
@@ -36,10 +40,10 @@ def load_graph(graph: Any) -> Graph:
     if isinstance(graph, Network):
         return graph.graph
     if not isinstance(graph, str | os.PathLike):
-        return reading.graph_of(graph)
-    if isinstance(graph, str) and reading.is_inline_graph(graph):
-        with located("The graph"):
-            return reading.read_graph(graph, "")
+        return digraph.from_python(graph)
+    with located("The graph"):
+        if isinstance(graph, str) and (inline := reading.inline_graph(graph)):
+            return inline
     location = Location.of(graph)
     if _suffix(location) in reading.MODEL_SUFFIXES or location.is_folder():
         return load(graph).graph
@@ -50,7 +54,7 @@ def load_graph(graph: Any) -> Graph:
         )
     content = location.read()
     with located(location):
-        return reading.read_graph(decode(content), _suffix(location))
+        return reading.read_graph(content, _suffix(location))
 
 
 def _suffix(location: Location) -> str:

@@ -3,10 +3,10 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-from dbn.formats import model_json
+from dbn.formats import digraph, model_json
 from dbn.formats.parameters import NUMBER_COLUMNS, parameter_columns
 from dbn.model.network import Network
-from dbn.report import text
+from dbn.report import tables, text
 
 if TYPE_CHECKING:
     import networkx
@@ -27,6 +27,9 @@ class Model(Network):
     def __repr__(self) -> str:
         return text.describe(self, most=_PREVIEW_ROWS)
 
+    def _repr_html_(self) -> str:
+        return tables.notebook_table(self, most=_PREVIEW_ROWS)
+
     def to_dict(self) -> dict[str, Any]:
         """What `model.json` holds."""
         document: dict[str, Any] = json.loads(model_json.dumps(self))
@@ -38,3 +41,7 @@ class Model(Network):
 
         frame = pandas.DataFrame(parameter_columns(self))
         return frame.astype(dict.fromkeys(NUMBER_COLUMNS, float))
+
+    def to_networkx(self) -> "networkx.DiGraph[str]":
+        """The graph, with each node's type and states, and coefficients or strengths on edges."""
+        return digraph.to_networkx(self)
