@@ -1,6 +1,6 @@
 """What every estimator is given, and what it returns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -30,6 +30,8 @@ class Problem:
     """Every node has its kind. States are there only where they are declared."""
     layout: Layout
     settings: Settings
+    files: Sequence[str] = ()
+    """The names of the input's files, for findings that point to some."""
 
     def names(self, kind: str) -> tuple[str, ...]:
         return tuple(name for name, spec in self.graph.nodes.items() if spec.kind == kind)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -70,8 +71,7 @@ def _no_constant(word: str) -> None:
 
 
 def as_number(value: Any, what: str, least: float = -math.inf, most: float = math.inf) -> float:
-    # The last test also turns away integers that no float can hold.
-    if type(value) in (int, float) and least <= value <= most and abs(value) < 2**1024 - 2**970:
+    if type(value) in (int, float) and least <= value <= most and abs(value) <= sys.float_info.max:
         return float(value)
     bounds = f" from {least:g} to {most:g}" if most < math.inf else f" of at least {least:g}"
     raise InputError(

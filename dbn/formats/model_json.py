@@ -1,6 +1,7 @@
 """`model.json`: strict JSON at full precision, with a line for each node and each case."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -81,7 +82,7 @@ def _cases(network: Network, node: Table | ConditionalGaussian) -> Iterator[byte
         for given, case in zip(givens(network, node.discrete_parents), node.cases, strict=True):
             yield b'{"given":%b,%b' % (given, _json(_regression(case))[1:])
         return
-    _require_finite(node.probabilities)
+    _require_finite([node.probabilities.sum()])
     rows = _json(node.probabilities.tolist())[2:-2].split(b"],[")
     counts: Iterable[bytes] = itertools.repeat(b"")
     if node.case_rows is not None:
@@ -91,7 +92,7 @@ def _cases(network: Network, node: Table | ConditionalGaussian) -> Iterator[byte
 
 
 def _regression(node: Gaussian) -> dict[str, Any]:
-    _require_finite(node.variance)
+    _require_finite([node.variance])
     line = _linear(node, node.intercept, node.coefficients, ("intercept", "coefficients"))
     return line | {"variance": float(node.variance)} | _record(node)
 
@@ -121,6 +122,6 @@ def _count(rows: float) -> float:
     return int(rows) if rows.is_integer() else rows
 
 
-def _require_finite(values: Any) -> None:
-    if not np.isfinite(values).all():
+def _require_finite(values: Iterable[float]) -> None:
+    if not all(map(math.isfinite, values)):
         raise InputError("a parameter is not finite. Rescale columns that hold huge values.")

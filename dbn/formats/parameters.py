@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,19 +22,17 @@ NUMBER_COLUMNS = ("value", "standard_error", "rows")
 Columns = dict[str, list[Any]]
 
 
-def parameter_columns(network: Network) -> Columns:
-    """`given` is a JSON object. None stands where a column does not apply or is not known."""
-    columns = _empty()
-    for name in network.nodes:
-        _add_node(columns, network, name, None)
+def parameter_columns(
+    network: Network, names: Iterable[str] | None = None, each: int = sys.maxsize
+) -> Columns:
+    """The first `each` parameters of the named nodes; by default, all of every node.
+
+    `given` is a JSON object. None stands where a column does not apply or is not known.
+    """
+    columns: Columns = {column: [] for column in TEXT_COLUMNS + NUMBER_COLUMNS}
+    for name in network.nodes if names is None else names:
+        _add_node(columns, network, name, each)
     return columns
-
-
-def node_columns(network: Network, name: str, most: int) -> Columns:
-    """A node's first parameters, at a cost that does not grow with the size of its table."""
-    columns = _empty()
-    _add_node(columns, network, name, most)
-    return {column: values[:most] for column, values in columns.items()}
 
 
 def count_values(network: Network, name: str) -> int:
@@ -45,14 +45,10 @@ def count_values(network: Network, name: str) -> int:
     return len(node.parents) + (2 if isinstance(node, Gaussian) else 1)
 
 
-def _empty() -> Columns:
-    return {column: [] for column in TEXT_COLUMNS + NUMBER_COLUMNS}
-
-
-def _add_node(columns: Columns, network: Network, name: str, most: int | None) -> None:
+def _add_node(columns: Columns, network: Network, name: str, most: int) -> None:
     node = network.nodes[name]
     if isinstance(node, Table):
-        _add_table(columns, network, node, most)
+        _add_table(columns, network, name, node, most)
     elif isinstance(node, ConditionalGaussian):
         cases = zip(givens(network, node.discrete_parents), node.cases, strict=True)
         for given, case in itertools.islice(cases, most):
@@ -62,6 +58,9 @@ def _add_node(columns: Columns, network: Network, name: str, most: int | None) -
     added = len(columns["value"]) - len(columns["node"])
     columns["node"] += [name] * added
     columns["type"] += [node.kind] * added
+    if added > most:
+        for values in columns.values():
+            del values[most - added :]
 
 
 def _add_linear(columns: Columns, node: Gaussian | NoisyOr, given: str) -> None:
@@ -84,9 +83,9 @@ def _add_linear(columns: Columns, node: Gaussian | NoisyOr, given: str) -> None:
     columns["rows"] += [None if node.rows is None else float(node.rows)] * size
 
 
-def _add_table(columns: Columns, network: Network, node: Table, most: int | None) -> None:
+def _add_table(columns: Columns, network: Network, name: str, node: Table, most: int) -> None:
     width = len(node.states)
-    values = node.probabilities[: None if most is None else -(-most // width)]
+    values = node.probabilities[: -(-most // width)]
     cases = len(values)
     for given in itertools.islice(givens(network, node.parents), cases):
         columns["given"] += [given.decode()] * width
@@ -98,7 +97,8 @@ def _add_table(columns: Columns, network: Network, node: Table, most: int | None
     rows = np.full(values.shape, None)
     if node.case_rows is not None:
         counts = node.case_rows[:cases, None].astype(float)
-        seen = counts[:, 0] > 0
+        # Counts that involve a hidden node are only expected, and would understate the error.
+        seen = (counts[:, 0] > 0) & network.hidden.isdisjoint((name, *node.parents))
         errors[seen] = np.sqrt(np.abs(values[seen] * (1 - values[seen])) / counts[seen])
         rows[:] = counts.astype(object)
     columns["standard_error"] += errors.ravel().tolist()

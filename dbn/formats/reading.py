@@ -1,10 +1,11 @@
 """Which reader a file goes to: by its suffix or, where that says nothing, by how it starts."""
 
 import re
+import unicodedata
 
-from dbn.errors import InputError
+from dbn.errors import InputError, listing
 from dbn.formats import bif, digraph, dot, edge_list, graph_toml, model_string, pgmpy_json
-from dbn.formats.fields import decode, parse_json
+from dbn.formats.fields import decode, parse_json, repeated
 from dbn.formats.model_document import network_of
 from dbn.model.graph import Graph
 from dbn.model.network import Network
@@ -34,6 +35,16 @@ def inline_graph(text: str) -> Graph | None:
 
 
 def read_graph(content: bytes, suffix: str) -> Graph:
+    graph = _parse_graph(content, suffix)
+    if twice := repeated(unicodedata.normalize("NFC", name) for name in graph.nodes):
+        raise InputError(
+            f"the name {listing(twice)} is spelt in two ways, with its accents joined to their "
+            "letters and apart from them. Copy the column's own spelling to every place."
+        )
+    return graph
+
+
+def _parse_graph(content: bytes, suffix: str) -> Graph:
     text = _text(content, "a graph")
     if suffix in _GRAPH_READERS:
         return _GRAPH_READERS[suffix](text)

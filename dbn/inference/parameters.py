@@ -82,3 +82,9 @@ def _scales(network: Network) -> dict[str, float]:
             spreads[name] = float(np.sqrt(noise + inherited.mean() + centres.var()))
     # Rounding blurs a value in proportion to its size, so a large mean counts as a little spread.
     return {name: max(spreads[name], EXACT_SPREAD * abs(means[name])) or 1.0 for name in means}
+
+
+def exact_nodes(network: Network) -> list[str]:
+    """The nodes with a variance of 0, in any of their cases."""
+    nodes = network.nodes.items()
+    return [name for name, node in nodes if any(not case.variance for case in regressions(node))]

@@ -25,7 +25,7 @@ def step(function: Function) -> Function:
     import numba
 
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(_nrt=False, error_model="numpy", **options)(function))
+    return cast(Function, numba.njit(_nrt=False, forceinline=True, error_model="numpy", **options)(function))
 
 
 def _record(**fields: type) -> np.dtype[Any]:

@@ -18,7 +18,7 @@ from dbn.storage.location import Location
 AMBIGUOUS_SPAN = 10
 
 
-def open_data(data: Any, filters: Iterable[str] = (), exclude: Location | None = None) -> Dataset:
+def open_data(data: Any, filters: Iterable[str] = (), exclude: Sequence[Location] = ()) -> Dataset:
     if is_dask_frame(data):
         return open_dask_frame(data, filters)
     return open_dataset(data, filters, exclude)
@@ -42,9 +42,12 @@ def settle_kinds(
     discrete: Sequence[str] = (),
     continuous: Sequence[str] = (),
 ) -> Graph:
-    """Give every node its kind: as declared, else as the options say, else by its column."""
+    """Give every node its kind: as declared, else as the options say, else by its column.
+
+    With no runtime no rows are read, so integers are taken as continuous.
+    """
     is_discrete = _declared(graph, discrete, continuous)
-    if dataset is not None and runtime is not None:
+    if dataset is not None:
         dataset.require(name for name, spec in graph.nodes.items() if not spec.hidden)
         is_discrete |= _by_column(graph, is_discrete, dataset, runtime)
     discretes = {name for name, answer in is_discrete.items() if answer}
@@ -84,14 +87,16 @@ def _declared(graph: Graph, discrete: Sequence[str], continuous: Sequence[str]) 
             for name in matches:
                 by_pattern.setdefault(name, set()).add(answer)
     settled = by_name | declared
-    both = [name for name, answers in by_pattern.items() if len(answers) > 1 and name not in settled]
+    both = [
+        name for name, answers in by_pattern.items() if len(answers) > 1 and name not in settled
+    ]
     if both:
         raise InputError(f"Both --discrete and --continuous match {listing(both)}. Narrow one.")
     return implied | {name: answers.pop() for name, answers in by_pattern.items()} | settled
 
 
 def _by_column(
-    graph: Graph, declared: Mapping[str, bool], dataset: Dataset, runtime: Runtime
+    graph: Graph, declared: Mapping[str, bool], dataset: Dataset, runtime: Runtime | None
 ) -> dict[str, bool]:
     kinds, categoricals = dataset.columns, dataset.categoricals
     found, integers = {}, []
@@ -111,7 +116,7 @@ def _by_column(
             found[name] = kind in ("string", "boolean") or name in categoricals
             if kind == "integer" and not found[name]:
                 integers.append(name)
-    narrow = _narrow(integers, dataset, runtime)
+    narrow = _narrow(integers, dataset, runtime) if runtime else []
     if narrow:
         raise InputError(
             f"These integer columns span {AMBIGUOUS_SPAN} values or fewer, so they may be "
@@ -125,7 +130,9 @@ def _narrow(integers: list[str], dataset: Dataset, runtime: Runtime) -> list[str
     """The first rows clear most columns. Only the others are read to the end."""
 
     def still_narrow(names: list[str], ranges: Ranges) -> list[str]:
-        return [n for n, span in zip(names, ranges.spans, strict=True) if not span >= AMBIGUOUS_SPAN]
+        return [
+            n for n, span in zip(names, ranges.spans, strict=True) if not span >= AMBIGUOUS_SPAN
+        ]
 
     if integers and dataset.chunks:
         first = dataset.chunks_of([0])[0] if dataset.files else dataset.chunks[0]
@@ -145,7 +152,9 @@ def _kind(name: str, spec: NodeSpec, discretes: set[str]) -> Kind:
     continuous_parents = [parent for parent in spec.parents if parent not in discretes]
     if name not in discretes:
         # "gaussian" is read as "continuous": the parents say whether it has cases.
-        return "gaussian" if len(continuous_parents) == len(spec.parents) else "conditional_gaussian"
+        return (
+            "gaussian" if len(continuous_parents) == len(spec.parents) else "conditional_gaussian"
+        )
     if continuous_parents:
         raise InputError(
             f"Node {name!r} is discrete, but its parent {listing(continuous_parents)} is "

@@ -30,7 +30,8 @@ def locate(model: Url) -> Location:
     if not isinstance(model, str | os.PathLike):
         raise InputError(f"A model is a path, a URL or a dbn.Model, not a {type(model).__name__}.")
     location = Location.of(model)
-    return location / "model.json" if location.is_folder() else location
+    is_file = _suffix(location) in reading.MODEL_SUFFIXES or not location.is_folder()
+    return location if is_file else location / "model.json"
 
 
 def load_graph(graph: Any) -> Graph:
@@ -58,4 +59,4 @@ def load_graph(graph: Any) -> Graph:
 
 
 def _suffix(location: Location) -> str:
-    return PurePosixPath(location.name).suffix.lower()
+    return PurePosixPath(location.name.partition("?")[0]).suffix.lower()

@@ -46,7 +46,7 @@ def simulate(
     degree: float | None = None,
     quiet_nodes: int | None = None,
     scheduler: Any = None,
-) -> "Model | pandas.DataFrame":
+) -> Any:
     """Write shards to `out` and return the model behind them; without `out`, return the rows.
 
     The options are those of `dbn simulate`, and `do` may be a mapping. The rows depend on the

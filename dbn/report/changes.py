@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from dbn.errors import listing
 from dbn.formats.fields import label
-from dbn.formats.parameters import count_values
+from dbn.formats.parameters import Columns, count_values, parameter_columns
 from dbn.model.network import Network
 from dbn.report import wording
 from dbn.report.markup import Markup, joined, table, tag
@@ -25,15 +25,14 @@ _NOTABLE = 4
 
 
 class Move(NamedTuple):
-    before: Parameter
+    before: float
     after: Parameter
     errors: float | None
     """The distance in standard errors of the difference, where the fits give any."""
 
     @property
     def share(self) -> float:
-        before, after = self.before.value, self.after.value
-        return abs(after - before) / max(abs(before), abs(after))
+        return abs(self.after.value - self.before) / max(abs(self.before), abs(self.after.value))
 
 
 def changes(network: Network, previous: Network) -> Markup:
@@ -41,11 +40,11 @@ def changes(network: Network, previous: Network) -> Markup:
     lead = f"This model replaced {f'run {run}' if run else 'another'}"
     notes = [lead + f" ({origin})" * bool(origin) + ".", *_structure(network, previous)]
     shared = [name for name in network.nodes if name in previous.nodes]
-    moved = [move for name in shared for move in _moves(network, previous, name)]
+    moved = list(_moves(network, previous, shared))
     measured = [move for move in moved if move.errors is not None]
     if not moved:
         notes.append("No parameter that both models have has changed.")
-    elif measured:
+    elif len(measured) == len(moved):
         notable = sum((move.errors or 0) > _NOTABLE for move in measured)
         notes.append(
             f"{counted(len(moved), 'parameter')} changed, {notable or 'none'} by more than "
@@ -88,18 +87,21 @@ def _nature(network: Network, name: str) -> tuple[str, set[str]]:
     return network.nodes[name].kind, set(map(label, network.states.get(name, ())))
 
 
-def _moves(network: Network, previous: Network, name: str) -> Iterator[Move]:
-    earlier = _by_label(previous, name)
-    for key, after in _by_label(network, name).items():
-        before = earlier.get(key)
-        if before is not None and before.value != after.value:
-            error = math.hypot(_error(before), _error(after))
-            yield Move(before, after, abs(after.value - before.value) / error if error else None)
+def _moves(network: Network, previous: Network, names: list[str]) -> Iterator[Move]:
+    old, new = (parameter_columns(model, names, _ROWS_OF_A_NODE) for model in (previous, network))
+    earlier = dict(zip(_labels(old), zip(old["value"], _errors(old), strict=True), strict=True))
+    rows = zip(*new.values(), strict=True)
+    for key, value, error, row in zip(_labels(new), new["value"], _errors(new), rows, strict=True):
+        before, old_error = earlier.get(key, (value, 0.0))
+        if before != value:
+            both = math.hypot(old_error, error)
+            yield Move(before, Parameter._make(row), abs(value - before) / both if both else None)
 
 
-def _by_label(network: Network, name: str) -> dict[Any, Parameter]:
-    some = wording.parameters(network, name, _ROWS_OF_A_NODE)
-    return {(_unordered(one.given), one.parameter, one.parent, one.state): one for one in some}
+def _labels(columns: Columns) -> Iterator[Any]:
+    """What identifies each parameter, whatever the order of parents and states."""
+    words = (columns[name] for name in ("node", "parameter", "parent", "state"))
+    return zip(*words, map(_unordered, columns["given"]), strict=True)
 
 
 @lru_cache(maxsize=256)
@@ -107,15 +109,16 @@ def _unordered(given: str) -> frozenset[tuple[str, str]]:
     return frozenset((parent, label(state)) for parent, state in json.loads(given).items())
 
 
-def _error(parameter: Parameter) -> float:
+def _errors(columns: Columns) -> list[float]:
     """A variance is given the error that it has under normal noise."""
-    if parameter.parameter == "variance" and parameter.rows:
-        return parameter.value * math.sqrt(2 / parameter.rows)
-    return parameter.standard_error or 0.0
+    wanted = (columns[name] for name in ("parameter", "value", "standard_error", "rows"))
+    return [
+        value * math.sqrt(2 / rows) if kind == "variance" and rows else error or 0.0
+        for kind, value, error, rows in zip(*wanted, strict=True)
+    ]
 
 
 def _cells(move: Move) -> tuple[str, ...]:
-    before, after = move.before, move.after
-    distance = "" if move.errors is None else f"{move.errors:,.1f}"
-    values = number(before.value), number(after.value), f"{after.value - before.value:+.3g}"
-    return (after.node, after.case, after.term, *values, distance)
+    before, after, errors = move
+    values = number(before), number(after.value), f"{after.value - before:+.3g}"
+    return (after.node, after.case, after.term, *values, "" if errors is None else f"{errors:,.1f}")

@@ -10,7 +10,7 @@ from dbn.report.markup import Markup, tag
 from dbn.report.wording import KIND_NAMES, printable
 
 _WHOLE_NODES, _WHOLE_EDGES = 120, 400
-_PART_NODES, _PART_EDGES = 40, 120
+_PART_NODES, _PART_EDGES = 60, 120
 _NEIGHBOURS = 5
 
 _LABEL_LENGTH = 24
@@ -22,8 +22,8 @@ _SMALLEST_SCALE = 0.7
 """A drawing shrinks this far to fit the page, and past that it scrolls."""
 
 _ARROWHEAD = Markup(
-    '<marker id="arrow" viewBox="0 0 8 8" refX="1" refY="4" markerWidth="8" markerHeight="8" '
-    'markerUnits="userSpaceOnUse"><path d="M0 .5L8 4L0 7.5z"/></marker>'
+    '<svg class="shapes"><marker id="arrow" viewBox="0 0 8 8" refX="1" refY="4" markerWidth="8" '
+    'markerHeight="8" markerUnits="userSpaceOnUse"><path d="M0 .5L8 4L0 7.5z"/></marker></svg>'
 )
 
 
@@ -52,10 +52,29 @@ def choose(network: Network, flagged: Sequence[str]) -> list[str]:
 def draw(
     network: Network, names: Collection[str], flagged: Collection[str], anchors: Mapping[str, str]
 ) -> Markup:
+    """A picture of each connected part, so that small parts can stand side by side."""
+    parents = {name: [p for p in network.nodes[name].parents if p in names] for name in names}
+    pictures = (_picture(network, part, flagged, anchors) for part in _connected_parts(parents))
+    return tag("figure", _ARROWHEAD, *pictures)
+
+
+def _connected_parts(parents: Mapping[str, list[str]]) -> list[dict[str, list[str]]]:
+    """The largest first, each with parents before their children."""
+    parts: list[dict[str, list[str]]] = []
+    for name in graphlib.TopologicalSorter(parents).static_order():
+        joined = [part for part in parts if not part.keys().isdisjoint(parents[name])]
+        parts = [part for part in parts if part.keys().isdisjoint(parents[name])]
+        parts.append({n: own for part in joined for n, own in part.items()} | {name: parents[name]})
+    return sorted(parts, key=len, reverse=True)
+
+
+def _picture(
+    network: Network,
+    parents: Mapping[str, list[str]],
+    flagged: Collection[str],
+    anchors: Mapping[str, str],
+) -> Markup:
     """Each node links to its parameters, and lights up the edges into it under the pointer."""
-    parents = _parents_first(
-        {n: [p for p in network.nodes[n].parents if p in names] for n in names}
-    )
     tracks = arrange(parents)
     labels = {name: _label(name) for name in parents}
     widths = {name: _width(label) for name, label in labels.items()}
@@ -86,12 +105,7 @@ def draw(
     width = lefts[-1] - _GAP + 4
     height = max(slot.y + slot.height / 2 for track in tracks.values() for slot in track)
     scale = min(1.0, max(_SMALLEST_SCALE, _PAGE_WIDTH / width))
-    frame = {"viewBox": f"0 0 {width} {height:.0f}", "width": f"{width * scale:.0f}"}
-    return tag("svg", _ARROWHEAD, *groups, role="group", **frame, **{"aria-label": "The graph"})
-
-
-def _parents_first(parents: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    return {name: parents[name] for name in graphlib.TopologicalSorter(parents).static_order()}
+    return tag("svg", *groups, viewBox=f"0 0 {width} {height:.0f}", width=f"{width * scale:.0f}")
 
 
 def _routes(track: Sequence[Slot], lefts: Sequence[int], width: int) -> list[tuple[str, int]]:

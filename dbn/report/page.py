@@ -31,7 +31,7 @@ def render(network: Network, previous: Network | None = None) -> str:
     """The page for a model, and for its change from the one that it replaced."""
     flagged = dict.fromkeys(f.node for f in network.findings if f.node and f.node in network.nodes)
     drawn = drawing.choose(network, list(flagged))
-    detailed = _within_budget(network, [*drawn, *flagged, *network.nodes])
+    detailed = _within_budget(network, [*(n for n in drawn if n in flagged), *drawn, *flagged])
     anchors = {name: f"n{at}" for at, name in enumerate(detailed)}
     accuracy = wording.accuracy(network)
     sections = {
@@ -56,14 +56,14 @@ def render(network: Network, previous: Network | None = None) -> str:
 
 
 def _within_budget(network: Network, wanted: Iterable[str]) -> list[str]:
-    """The first of the wanted nodes that fit in the detailed table."""
-    chosen, rows = [], 0
-    for name in dict.fromkeys(wanted):
+    """The first of the wanted nodes that fit in the detailed table, and any others that do."""
+    chosen, rows = set(), 0
+    for name in dict.fromkeys([*wanted, *network.nodes]):
         rows += tables.rows_needed(network, name)
         if rows > _DETAILED_ROWS:
             break
-        chosen.append(name)
-    return chosen
+        chosen.add(name)
+    return [name for name in network.nodes if name in chosen]
 
 
 def _findings(network: Network, anchors: Mapping[str, str]) -> Markup:
@@ -121,7 +121,7 @@ def _graph(
             f"{len(drawn)} of {len(network.nodes):,} nodes: {centres}, with some of their "
             "neighbours. dbn export --to dot writes the whole graph."
         )
-    figure = tag("figure", drawing.draw(network, dict.fromkeys(drawn), flagged, anchors))
+    figure = drawing.draw(network, dict.fromkeys(drawn), flagged, anchors)
     return joined([tag("p", *keys, class_="legend"), figure, tag("p", note, class_="quiet")])
 
 

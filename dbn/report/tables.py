@@ -57,17 +57,17 @@ def _student_quantile(freedom: float) -> float:
 def detailed(network: Network, names: Sequence[str], anchors: Mapping[str, str]) -> Markup:
     """One table, with a heading row for each node."""
     bodies = []
+    intercepts = int(network.fit.get("options", {}).get("intercept", True))
     for name in names:
         node = network.nodes[name]
-        some = wording.parameters(network, name, _ROWS_OF_A_NODE)
+        some = wording.parameters(network, [name], _ROWS_OF_A_NODE)
         continuous = sum(parent not in network.states for parent in node.parents)
         title = tag("th", tag("b", name), _about(network, name), colspan="6")
         rows, given = [tag("tr", title)], None
         for one in some:
             case, count = ("", "") if one.given == given else (one.case, amount(one.rows))
             estimate, error, given = number(one.value), number(one.standard_error, 3), one.given
-            bounds = interval(one, continuous + 1)
-            span = f"{number(bounds[0])} to {number(bounds[1])}" if bounds else ""
+            span = _span(*bounds) if (bounds := interval(one, continuous + intercepts)) else ""
             rows.append(row((case, one.term, estimate, error, span, count)))
         if rest := count_values(network, name) - len(some):
             more = f"... and {rest:,} more in parameters.parquet"
@@ -75,6 +75,13 @@ def detailed(network: Network, names: Sequence[str], anchors: Mapping[str, str])
         bodies.append(tag("tbody", *rows, id=anchors[name]))
     headings = ("given", "parameter", "estimate", "std. error", "95% interval", "rows")
     return tag("table", head(headings), *bodies, class_="parameters")
+
+
+def _span(low: float, high: float) -> str:
+    """With the digits that it takes to tell the ends apart, and one more."""
+    size = max(abs(low), abs(high))
+    digits = 3 + round(math.log10(size / (high - low))) if 0 < high - low < math.inf else 6
+    return f"{number(low, digits)} to {number(high, digits)}"
 
 
 def rows_needed(network: Network, name: str) -> int:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dbn.formats.fields import label
-from dbn.formats.parameters import count_values, node_columns
+from dbn.formats.parameters import count_values, parameter_columns
 from dbn.model.network import Finding, Network
 
 KIND_NAMES = {
@@ -47,8 +47,9 @@ def _case(given: str) -> str:
     return ", ".join(f"{parent}={label(state)}" for parent, state in json.loads(given).items())
 
 
-def parameters(network: Network, name: str, most: int) -> list[Parameter]:
-    return list(map(Parameter._make, zip(*node_columns(network, name, most).values(), strict=True)))
+def parameters(network: Network, names: Iterable[str], each: int) -> list[Parameter]:
+    columns = parameter_columns(network, names, each).values()
+    return list(map(Parameter._make, zip(*columns, strict=True)))
 
 
 def leading_parameters(
@@ -58,7 +59,7 @@ def leading_parameters(
     for name in names:
         if most <= 0:
             return
-        some = parameters(network, name, min(each, most))
+        some = parameters(network, [name], min(each, most))
         most -= len(some)
         yield some
 
@@ -85,11 +86,11 @@ def number(value: float | None, digits: int = 6) -> str:
 def shape(network: Network) -> str:
     kinds = Counter(KIND_NAMES[node.kind] for node in network.nodes.values())
     edges = counted(sum(len(node.parents) for node in network.nodes.values()), "edge")
-    parts = [f"{count:,} {kind}" for kind, count in kinds.most_common()]
-    parts += [f"{len(network.hidden):,} hidden"] * bool(network.hidden)
-    if len(parts) == 1:
-        return f"{counted(len(network.nodes), f'{next(iter(kinds))} node')}, {edges}"
-    return f"{counted(len(network.nodes), 'node')} ({', '.join(parts)}), {edges}"
+    hidden = f", {len(network.hidden):,} of them hidden" * bool(network.hidden)
+    if len(kinds) == 1:
+        return f"{counted(len(network.nodes), f'{next(iter(kinds))} node')}{hidden}, {edges}"
+    parts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+    return f"{len(network.nodes):,} nodes ({parts}){hidden}, {edges}"
 
 
 def origin(network: Network) -> str:

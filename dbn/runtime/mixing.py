@@ -5,7 +5,6 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
-import dask
 import numpy as np
 from dask.task_spec import DataNode, Task, TaskRef
 

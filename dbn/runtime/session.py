@@ -43,7 +43,9 @@ class Runtime:
             summary = self.compute(mixed_scan(dataset, layout, question, None), label)
         return require_rows(summary, dataset)
 
-    def map(self, function: Callable[[Any], Result], items: Sequence[Any], label: str) -> list[Result]:
+    def map(
+        self, function: Callable[[Any], Result], items: Sequence[Any], label: str
+    ) -> list[Result]:
         """`function` of each item. Results come to the driver, so they must be small."""
         if not items:
             return []

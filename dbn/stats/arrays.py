@@ -14,7 +14,7 @@ Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **overrides: Any) -> Function:
     """Compile a function on its first call. It runs on one thread, without the GIL."""
     import numba  # Slow to import, and commands such as `show` need no kernel.
 
@@ -23,7 +23,7 @@ def kernel(function: Function) -> Function:
         "nogil": True,
         "error_model": "numpy",
         "fastmath": {"reassoc", "contract"},
-    }
+    } | overrides
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Nowhere to keep a cache: a read-only install with no home folder.

@@ -42,6 +42,8 @@ class Dataset:
     """Those that partitions did not settle, and that are tested on each row."""
     files: Sequence[DataFile] = ()
     chunks: Sequence[Chunk] = ()
+    sources: Sequence[str] = ()
+    """The paths, globs and URLs that were given, without any secret in them."""
 
     @property
     def columns(self) -> dict[str, ColumnKind]:
@@ -87,7 +89,7 @@ class Dataset:
 
 
 def open_dataset(
-    data: Any, filters: Iterable[str] = (), exclude: Location | None = None
+    data: Any, filters: Iterable[str] = (), exclude: Sequence[Location] = ()
 ) -> Dataset:
     """List the input and read one footer. Files below `exclude` are passed over."""
     tests = tuple(map(Filter.parse, filters))
@@ -119,7 +121,7 @@ def _open_frame(frame: Any, filters: tuple[Filter, ...]) -> Dataset:
 
 
 def _open_files(
-    inputs: Sequence[Location], filters: tuple[Filter, ...], exclude: Location | None
+    inputs: Sequence[Location], filters: tuple[Filter, ...], exclude: Sequence[Location]
 ) -> Dataset:
     listed = list_files(inputs, exclude)
     on_folders = [test for test in filters if all(test.column in f.partition for f in listed)]
@@ -132,7 +134,9 @@ def _open_files(
     name, types = _first_types(files)
     dataset = Dataset(name, types, tuple(t for t in filters if t not in on_folders), files)
     dataset.require(test.column for test in dataset.filters)
-    return replace(dataset, chunks=dataset.chunks_of(range(len(files))))
+    return replace(
+        dataset, chunks=dataset.chunks_of(range(len(files))), sources=list(map(str, inputs))
+    )
 
 
 def _first_types(files: Sequence[DataFile]) -> tuple[str, dict[str, pa.DataType]]:

@@ -42,15 +42,14 @@ def version_of(info: Mapping[str, Any]) -> str:
     return " ".join(str(info.get(key)) for key in ("size", "mtime", "created"))
 
 
-def list_files(inputs: Sequence[Location], exclude: Location | None = None) -> list[DataFile]:
+def list_files(inputs: Sequence[Location], exclude: Sequence[Location] = ()) -> list[DataFile]:
     """The non-empty data files of all the inputs, each once, in order of their URL.
 
-    `exclude` is a folder to pass over, such as the job's own output.
+    `exclude` names files and folders to pass over, such as the job's own output.
     """
     found = {url: info for location in inputs for url, info in _find(location).items()}
-    if exclude is not None:
-        prefix = f"{exclude.url.rstrip('/')}/"
-        found = {url: info for url, info in found.items() if not url.startswith(prefix)}
+    prefixes = tuple(f"{location.url}/" for location in exclude)
+    found = {url: info for url, info in found.items() if not f"{url}/".startswith(prefixes)}
     if not found:
         raise InputError(
             f"No Parquet files in {listing(map(str, inputs))}. Give a file, a folder or a glob; "

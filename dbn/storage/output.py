@@ -36,6 +36,12 @@ def arrow_table(columns: Mapping[str, Any], carried: pa.Table | None = None) -> 
     return pa.table(arrays | {name: _arrow(column) for name, column in columns.items()})
 
 
+def typed_parquet_bytes(text: Mapping[str, Any], numbers: Mapping[str, Any]) -> memoryview:
+    """Lists of strings and of floats, which keep their type even where every value is None."""
+    columns = {name: pa.array(values, pa.string()) for name, values in text.items()}
+    return parquet_bytes(columns | {n: pa.array(v, pa.float64()) for n, v in numbers.items()})
+
+
 def parquet_bytes(columns: Mapping[str, Any], carried: pa.Table | None = None) -> memoryview:
     table, sink = arrow_table(columns, carried), pa.BufferOutputStream()
     # Measurements rarely repeat, so trying a dictionary on them only takes time.

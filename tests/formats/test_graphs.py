@@ -154,6 +154,7 @@ def test_a_model_serves_as_a_graph(tmp_path):
         ("g.csv", "from,to\na,b\nb,c\nc,a\n", "cycle: a -> b -> c -> a"),
         ("g.csv", EDGES.encode("cp1252"), "line 5 is not UTF-8"),
         ("g.csv", EDGES.encode("utf-16"), "line 1 is not UTF-8"),
+        ("g.csv", EDGES + "e\u0301te\u0301,sun", "'été' is spelt in two ways"),
         ("g.xlsx", b"PK\x03\x04\xff", "Save it as CSV"),
         ("g.parquet", b"PAR1\xffPAR1", "Parquet data, not a graph"),
         ("g.yaml", "a: [b]", "give it its suffix"),

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from tests.reference import EVERY_KIND, every_kind, gaussian_chain
 
 
 def test_to_pandas_has_a_row_for_each_parameter():
-    frame = every_kind().to_pandas()
+    frame = replace(every_kind(), hidden=frozenset()).to_pandas()
     assert len(frame) == 3 + 2 + 12 + 3 + 2 + 6 + 4
     power = frame[frame.node == "power"]
     assert power.parameter.tolist() == ["intercept", "coefficient", "coefficient", "variance"]
@@ -19,6 +20,11 @@ def test_to_pandas_has_a_row_for_each_parameter():
     assert (cell.value, cell.rows) == (0.4, 50)
     assert cell.standard_error == pytest.approx((0.4 * 0.6 / 50) ** 0.5)
     assert np.isnan(cells.loc['{"worn":true,"season":"NA"}'].standard_error)
+
+
+def test_a_table_with_a_hidden_member_claims_no_standard_error():
+    errors = every_kind().to_pandas().groupby("node").standard_error.count()
+    assert (errors["worn"], errors["shift"], errors["season"]) == (0, 0, 3)
 
 
 def test_to_networkx_puts_weights_on_edges():
@@ -40,7 +46,7 @@ def test_a_large_model_displays_briefly_and_as_text():
 def test_show_prints_parameters_and_findings(cli):
     lines = [" ".join(line.split()) for line in cli("show", EVERY_KIND).stdout.splitlines()]
     assert lines[0].endswith("method robust, 1,000 rows, 8 files read, 4 passes.")
-    assert "worn=true, season=winter P(2) 0.4 0.0693 50" in lines
+    assert "worn=true, season=winter P(2) 0.4 50" in lines
     assert "coefficient of heat -3 0.125" in lines
     assert lines[-1] == "[empty_cases] shift: 1 of 6 cases has no rows."
 

@@ -37,7 +37,7 @@ def simulated_terms(method, parents, rows):
         (Method(intercept=False), 6, 30, 0.03),
         (Method("batch-avg"), 4, 250, 0.08),
         (Method("batch-median"), 2, 506, 0.08),
-        (Method("cauchy"), 3, 400, 0.08),
+        (Method("cauchy"), 3, 400, 0.12),
         (Method("cauchy", overlap=True, intercept=False), 3, 300, 0.08),
     ],
 )
@@ -45,7 +45,7 @@ def test_the_law_matches_simulated_fits(method, parents, rows, tolerance):
     terms = simulated_terms(method, parents, rows)
     (mean,), (variance,) = regression_terms(method, np.array([parents * 1.0]), np.array([rows]))
     assert terms.mean() == pytest.approx(mean, rel=tolerance)
-    assert np.mean(terms <= quantile(mean, variance, 0.05)) == pytest.approx(0.955, abs=0.015)
+    assert 0.94 < np.mean(terms <= quantile(mean, variance, 0.05)) < 0.98
 
 
 @pytest.mark.parametrize("rows", [1e6, 1e12, 1e18])

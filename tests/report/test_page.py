@@ -29,7 +29,7 @@ def test_findings_come_first_with_their_files():
     assert re.findall("<h2>(.*?)</h2>", page) == ["Findings", "Graph", "Parameters", "Run"]
     assert "shift 1 of 6 cases has no rows." in section(page, "findings")
     assert "part-7.parquet &#x27;power&#x27; 32.0%" in section(page, "findings")
-    assert "coefficient of heat -3 0.125 -3.24531 to -2.75469" in section(page, "parameters")
+    assert "coefficient of heat -3 0.125 -3.245 to -2.755" in section(page, "parameters")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,38 @@
+"""`dbn score`."""
+
+from typing import Any
+
+import click
+
+from dbn.cli.terminal import filter_option, json_option, print_json, scheduler_option
+
+model_option = click.option(
+    "--model", required=True, help="A model.json or its folder, a BIF file or pgmpy's JSON."
+)
+keep_option = click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Copy a key column to the output. Repeatable."
+)
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True)
+@model_option
+@click.option("--out", metavar="URL", help="A folder for each row's score, as Parquet.")
+@keep_option
+@filter_option
+@click.option("--weights", metavar="COLUMN", help="Frequency weights for the totals.")
+@scheduler_option
+@json_option
+def score(as_json: bool, **options: Any) -> None:
+    """Give the log-likelihood of data: in all, by node and by row.
+
+    Missing and hidden values are marginalised. A state that the model lacks is treated as missing,
+    and counted.
+    """
+    from dbn.pipeline.score import score
+
+    result = score(**options)
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(repr(result))

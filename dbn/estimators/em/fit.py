@@ -1,0 +1,79 @@
+"""EM from end to end: survey the complete rows, choose a start, climb, and say what was found."""
+
+from dataclasses import replace
+from typing import Any
+
+from dbn.estimators.em.climb import Ascent, climb
+from dbn.estimators.em.findings import collapsed, not_converged, unidentified
+from dbn.estimators.em.nodes import build_nodes
+from dbn.estimators.em.setting import Setting
+from dbn.estimators.em.starts import STARTS, best_start, first_guess
+from dbn.estimators.em.steps import Steps
+from dbn.estimators.em.survey import refuse_large_nodes, survey
+from dbn.estimators.gaussian.fit import fit_regressions
+from dbn.estimators.gaussian.regressions import Regressions
+from dbn.estimators.problem import Fitted, Problem
+from dbn.inference.structure import Structure
+from dbn.stats.census import CensusPass
+from dbn.stats.passes import Estimator, ask, run_on, together
+from dbn.stats.sample import SamplePass
+
+_SAMPLE_CELLS = 2**20
+_SAMPLE_ROWS = (256, 20_000)
+_TOLERANCE = 1e-5
+_TOLERANCE_A_ROW = 1e-8
+_BASELINE_STEPS = 10
+
+
+def fit_by_em(problem: Problem) -> Estimator[Fitted]:
+    """Every discrete node must have its states, in the graph and in the layout."""
+    refuse_large_nodes(problem)
+    structure = Structure.of(problem.graph)
+    fewest, most = _SAMPLE_ROWS
+    cap = max(fewest, min(most, _SAMPLE_CELLS // len(structure.names)))
+    opening: dict[str, Estimator[Any]] = {
+        "census": ask(CensusPass()),
+        "sample": ask(SamplePass(cap, problem.settings.seed)),
+        "survey": survey(problem, structure),
+    }
+    if gaussians := problem.names("gaussian"):  # For its check on outliers.
+        opening["plain"] = fit_regressions(Regressions.of(problem, gaussians))
+    found = yield from together(opening)
+    census, sample = found["census"], found["sample"]
+    setting = Setting(problem, structure, found["survey"], census.incomplete)
+
+    em, guess = Steps(setting, setting.whole), first_guess(setting, setting.whole)
+    tolerance = _TOLERANCE + _TOLERANCE_A_ROW * census.weight
+    start = best_start(setting, sample.block, guess) if setting.latent else guess
+    climbs = {"fit": climb(em, start, tolerance)}
+    if setting.latent and setting.blind.isdisjoint(setting.chained):
+        # From a start that ignores the hidden nodes EM goes on ignoring them: a baseline.
+        climbs["baseline"] = climb(em, guess, 0.1, _BASELINE_STEPS)
+    if sample.holds_everything:
+        ascents = run_on(sample.block, together(climbs))
+    else:
+        ascents = yield from together(climbs)
+
+    ascent, gain = ascents["fit"], None
+    if "baseline" in ascents:
+        gain = ascent.point.log_likelihood - ascents["baseline"].point.log_likelihood
+    fitted = build_nodes(setting, ascent.point)
+    findings = (
+        *not_converged(ascent),
+        *collapsed(setting, ascent.point),
+        *unidentified(setting, gain, census.weight),
+        *(f for f in found.get("plain", Fitted({})).findings if f.kind == "outliers"),
+        *fitted.findings,
+    )
+    return replace(fitted, findings=findings, record={"em": _record(setting, ascent)})
+
+
+def _record(setting: Setting, ascent: Ascent) -> dict[str, Any]:
+    return {
+        "converged": ascent.converged,
+        "steps": ascent.steps,
+        "starts": STARTS if setting.latent else 1,
+        "incomplete": sorted(setting.incomplete),
+        "log_likelihood": ascent.point.log_likelihood,
+        "trace": list(ascent.trace),
+    }

@@ -1,0 +1,160 @@
+"""One EM step: a pass of expected statistics, added to those of the complete rows, and refitted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dbn.estimators.em.setting import Setting
+from dbn.estimators.em.survey import Survey
+from dbn.estimators.priors import parse_prior
+from dbn.inference.engine import Engine, Expected
+from dbn.inference.parameters import Parameters
+from dbn.stats.arrays import Floats, Ints, kernel
+from dbn.stats.block import Block
+from dbn.stats.factors import cholesky
+from dbn.stats.families import offsets
+from dbn.stats.moments import Moments
+from dbn.stats.passes import Estimator, Pass, ask
+from dbn.stats.regression import solve
+
+_REMEDY = (
+    "Use --missing skip, which fits each node on its complete rows; or, for hidden nodes, "
+    "remove edges among them or states from them."
+)
+
+
+@dataclass(frozen=True)
+class Point:
+    """Parameters, with all that one E-step tells about them."""
+
+    parameters: Parameters
+    log_likelihood: float
+    objective: float
+    """The log-likelihood plus the log of the tables' prior."""
+    counts: Floats
+    moments: Moments
+    successor: Parameters
+    """What the M-step makes of the counts and moments."""
+
+
+@dataclass(frozen=True)
+class ExpectationPass(Pass[Expected]):
+    engine: Engine
+    centres: Floats
+    chained: frozenset[str]
+
+    def summarize(self, block: Block) -> Expected:
+        return self.engine.expect(block, self.centres, self.chained)
+
+
+@dataclass(frozen=True)
+class Steps:
+    setting: Setting
+    complete: Survey
+    """Of the rows that the passes will see."""
+
+    def evaluate(self, parameters: Parameters) -> Estimator[Point]:
+        setting = self.setting
+        engine = Engine.at(setting.structure, parameters, _REMEDY)
+        expected = yield from ask(ExpectationPass(engine, setting.centres, setting.chained))
+        counts = self.complete.counts + expected.counts
+        moments = self.complete.moments.merge(self._moments(expected.sums, parameters))
+        smoothed = self._pseudo_counts > 0
+        log_prior = float((self._pseudo_counts[smoothed] * engine.logs[smoothed]).sum())
+        return Point(
+            parameters,
+            expected.log_likelihood,
+            expected.log_likelihood + log_prior,
+            counts,
+            moments,
+            maximize(setting, counts + self._pseudo_counts, moments, parameters),
+        )
+
+    @cached_property
+    def _pseudo_counts(self) -> Floats:
+        structure, problem = self.setting.structure, self.setting.problem
+        prior, counts = parse_prior(problem.settings.prior), np.zeros(structure.lengths["cell"])
+        for name in problem.names("table"):
+            cells = counts[structure.span(name, "cell")]
+            cells[:] = prior.pseudo_count(len(cells))
+        return counts
+
+    def _moments(self, sums: Floats, parameters: Parameters) -> Moments:
+        cases = self.complete.moments.families
+        weights, means = np.zeros(len(cases)), np.zeros(len(cases.columns))
+        factors = np.zeros(cases.square_starts[-1])
+        if len(cases):
+            _unpack(
+                cases.starts,
+                cases.square_starts,
+                offsets((cases.widths + 1) ** 2),
+                sums.copy(),
+                parameters.equations,
+                self.setting.term_centres,
+                weights,
+                means,
+                factors,
+            )
+        return Moments(cases, weights, means, factors)
+
+
+def maximize(
+    setting: Setting, counts: Floats, moments: Moments, otherwise: Parameters, least_rows: int = 0
+) -> Parameters:
+    """The parameters that fit the statistics best; `otherwise` wherever they have too few rows."""
+    totals = setting.structure.reduce_distributions(np.add, counts)
+    probabilities = np.divide(counts, totals, out=otherwise.probabilities.copy(), where=totals > 0)
+    cases = moments.families
+    if not len(cases):
+        return Parameters(probabilities, otherwise.equations, otherwise.variances)
+    solutions = solve(moments, setting.problem.settings.intercept)
+    fitted = moments.weights > (cases.widths + least_rows if least_rows else 0)
+    equations = np.insert(-solutions.coefficients, cases.starts[1:], 1.0)
+    variances = np.divide(
+        solutions.squares, moments.weights, out=otherwise.variances.copy(), where=fitted
+    )
+    return Parameters(
+        probabilities,
+        np.where(np.repeat(fitted, cases.widths + 1), equations, otherwise.equations),
+        np.maximum(variances, setting.floors),
+    )
+
+
+@kernel
+def _unpack(
+    starts: Ints,
+    square_starts: Ints,
+    sum_starts: Ints,
+    sums: Floats,
+    equations: Floats,
+    centres: Floats,
+    weights: Floats,
+    means: Floats,
+    factors: Floats,
+) -> None:
+    """From sums of products of (1, parents - centres, residual) to moments of (parents, child).
+
+    The child comes back only after factoring, so that a tight fit does not cancel its own noise.
+    """
+    for case in range(len(weights)):
+        at, width = starts[case], starts[case + 1] - starts[case]
+        square = sums[sum_starts[case] : sum_starts[case + 1]].reshape(width + 1, width + 1)
+        if square[0, 0] < 1e-100:
+            continue
+        weights[case], floors = square[0, 0], np.empty(width + 1)
+        for i in range(width + 1):
+            floors[i] = 1e-13 * square[i, i]
+        cholesky(square, floors)
+
+        terms, last = at + case + 1, width - 1
+        factor = factors[square_starts[case] : square_starts[case + 1]].reshape(width, width)
+        means[at + last] = square[0, width] / square[0, 0] - equations[terms - 1]
+        for i in range(width):
+            factor[i, last] = square[i + 1, width]
+        for j in range(last):
+            means[at + j] = square[0, j + 1] / square[0, 0] + centres[terms + j]
+            means[at + last] -= equations[terms + j] * means[at + j]
+            for i in range(j + 1):
+                factor[i, j] = square[i + 1, j + 1]
+                factor[i, last] -= equations[terms + j] * factor[i, j]

@@ -1,0 +1,67 @@
+"""`dbn.run`: a fit described by a job file."""
+
+import os
+import re
+import tomllib
+from typing import Any
+
+from dbn.errors import InputError
+from dbn.formats.fields import decode, located
+from dbn.formats.reading import is_inline_graph
+from dbn.pipeline.fit import fit
+from dbn.pipeline.model import Model
+from dbn.pipeline.options import FitOptions
+from dbn.storage.location import Location, Url
+
+_VARIABLE = re.compile(r"\$\$|\$\{(\w+)(?::-([^}]*))?\}")
+_REQUIRED = ("data", "graph", "out")
+
+
+def run(job: Url) -> Model:
+    """Fit as a TOML file says. Its keys are the arguments of `fit`.
+
+    `${NAME}` and `${NAME:-default}` in a value come from the environment. A relative path starts
+    from the job file's folder.
+    """
+    location = Location.of(job)
+    content = location.read()
+    with located(location):
+        try:
+            document = tomllib.loads(decode(content))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"this is not valid TOML: {error}.") from None
+        options = {key.replace("-", "_"): _expand(value) for key, value in document.items()}
+        data, graph, out = (options.pop(key, None) for key in _REQUIRED)
+        FitOptions.parse(options)
+        inputs = data if isinstance(data, list) else [data]
+        for key, values in zip(_REQUIRED, (inputs, [graph], [out]), strict=True):
+            if not values or not all(isinstance(value, str) and value for value in values):
+                raise InputError(f'{key!r} needs a path or URL, as in {key} = "path".')
+    graph = graph if is_inline_graph(graph) else _beside(location, graph)
+    inputs = [_beside(location, path) for path in inputs]
+    return fit(inputs, graph, out=_beside(location, out), **options)
+
+
+def _expand(value: Any) -> Any:
+    """Variables are filled in after parsing, so their text can never become TOML."""
+    if isinstance(value, list):
+        return [_expand(each) for each in value]
+    return _VARIABLE.sub(_variable, value) if isinstance(value, str) else value
+
+
+def _variable(match: re.Match[str]) -> str:
+    name, default = match.groups()
+    if name is None:
+        return "$"
+    value = os.environ.get(name) or default
+    if value is None:
+        raise InputError(
+            f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
+        )
+    return value
+
+
+def _beside(job: Location, path: str) -> str:
+    if "://" in path or path.startswith(("/", "~")):
+        return path
+    return f"{job.url.rpartition('/')[0]}/{path}"

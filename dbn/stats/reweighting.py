@@ -1,0 +1,151 @@
+"""One step of reweighted least squares with Tukey's bisquare, and what it rejected."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dbn.stats.arrays import Floats, Ints, kernel
+from dbn.stats.block import Block
+from dbn.stats.families import Families
+from dbn.stats.moments import Moments
+from dbn.stats.passes import Pass
+from dbn.stats.residuals import residuals
+
+_MOST_FILES = 256
+
+# The columns of `Reweighted.sums`. psi is weight times residual, and slope is its derivative.
+ROWS, REJECTED, PSI_SQUARES, PSI_SLOPES, CORE_ROWS, CORE_SQUARES = range(6)
+
+
+@dataclass(frozen=True, eq=False)
+class Gates:
+    """For each family, sizes of residual that say how much a row counts."""
+
+    reach: Floats
+    """Where the bisquare weight falls to 0. Infinity gives every row a weight of 1."""
+    limit: Floats
+    """A row beyond this is rejected."""
+    core: Floats
+    """The variance is estimated from the rows within this."""
+    sentinel: Floats
+    """A value of the child that marks a fault whatever its residual, or NaN."""
+
+
+@dataclass(frozen=True, eq=False)
+class FileRejections:
+    """Rows and rejected rows, as families by files, for the files with the most rejected."""
+
+    files: Ints
+    rows: Floats
+    rejected: Floats
+
+    def merge(self, other: "FileRejections") -> "FileRejections":
+        files = np.union1d(self.files, other.files)
+        rows, rejected = np.zeros((2, len(self.rows), len(files)))
+        for part in (self, other):
+            at = np.searchsorted(files, part.files)
+            rows[:, at] += part.rows
+            rejected[:, at] += part.rejected
+        shares = rejected / np.maximum(rejected.sum(axis=1, keepdims=True), 1)
+        kept = np.sort(np.argsort(-shares.max(axis=0), kind="stable")[:_MOST_FILES])
+        return FileRejections(files[kept], rows[:, kept], rejected[:, kept])
+
+
+@dataclass(frozen=True, eq=False)
+class Reweighted:
+    moments: Moments
+    sums: Floats
+    by_file: FileRejections
+
+    def merge(self, other: "Reweighted") -> "Reweighted":
+        return Reweighted(
+            self.moments.merge(other.moments),
+            self.sums + other.sums,
+            self.by_file.merge(other.by_file),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ReweightPass(Pass[Reweighted]):
+    """Each file's rows must be together in the block, as they are unless they were mixed."""
+
+    families: Families
+    coefficients: Floats
+    gates: Gates
+
+    def summarize(self, block: Block) -> Reweighted:
+        gates, files = self.gates, block.files
+        bounds = np.flatnonzero(np.diff(files, prepend=-1, append=-1))
+        sums = np.zeros((len(self.families), len(bounds) - 1, 6))
+        counts = np.ones(len(block)) if block.weights is None else block.weights
+        parts = []
+        for at, flat, families in self.families.in_parts(len(block)):
+            weights = residuals(block, families, self.coefficients[flat])
+            for f in np.flatnonzero(~np.isnan(gates.sentinel[at])):
+                weights[f, block.values[families.children[f]] == gates.sentinel[at][f]] += np.inf
+            _weigh(
+                weights, counts, bounds, gates.reach[at], gates.limit[at], gates.core[at], sums[at]
+            )
+            parts.append(Moments.of(block, families, weights))
+        by_file = FileRejections(files[bounds[:-1]], sums[:, :, ROWS], sums[:, :, REJECTED])
+        return Reweighted(Moments.join(self.families, parts), sums.sum(axis=1), by_file)
+
+
+def bisquare_weights(errors: Floats, reach: Floats) -> Floats:
+    """The weights of residuals, given as families by rows; 0 for NaN."""
+    weights, bounds = errors.copy(), np.array([0, errors.shape[1]])
+    sums = np.zeros((len(errors), 1, 6))
+    _weigh(weights, np.ones(errors.shape[1]), bounds, reach, reach, reach, sums)
+    return weights
+
+
+@kernel
+def _weigh(
+    errors: Floats,
+    counts: Floats,
+    bounds: Ints,
+    reach: Floats,
+    limit: Floats,
+    core: Floats,
+    sums: Floats,
+) -> None:
+    """Turn residuals into weights in place, and fill the sums of each run of rows."""
+    for f in range(len(errors)):
+        inverse, outer, inner = 1.0 / reach[f], limit[f], core[f]
+        for run in range(len(bounds) - 1):
+            own, times = errors[f, bounds[run] : bounds[run + 1]], counts[bounds[run] :]
+            rows = rejected = psi_squares = psi_slopes = core_rows = core_squares = 0.0
+            for r in range(len(own)):
+                size, count = abs(own[r]), times[r]
+                kept = size < outer
+                rows += count if size == size else 0.0
+                rejected += count if size >= outer else 0.0
+                size, count = (size, count) if kept else (0.0, 0.0)
+                root = 1.0 - (size * inverse) ** 2
+                own[r] = count * root * root
+                psi_squares += count * (root * root * size) ** 2
+                psi_slopes += count * root * (5.0 * root - 4.0)
+                count = count if size < inner else 0.0
+                core_rows += count
+                core_squares += count * size * size
+            out = sums[f, run]
+            out[ROWS], out[REJECTED], out[PSI_SQUARES] = rows, rejected, psi_squares
+            out[PSI_SLOPES], out[CORE_ROWS], out[CORE_SQUARES] = psi_slopes, core_rows, core_squares
+
+
+@kernel
+def solve_scales(errors: Floats, ranks: Ints, reach: Floats) -> None:
+    """Move each reach to where the mean bisquare loss is 1/2, so that half the rows may be bad."""
+    for f in range(len(errors)):
+        own = errors[f]
+        for _ in range(30):
+            inverse, loss, rows = 1.0 / reach[f], 0.0, 0.0
+            for r in range(len(own)):
+                ratio = (own[r] * inverse) ** 2
+                root = 1.0 - (ratio if ratio < 1.0 else 1.0)
+                loss += 1.0 - root * root * root if ratio == ratio else 0.0
+                rows += 1.0 if ratio == ratio else 0.0
+            change = loss / (0.5 * max(rows - ranks[f], 1.0))
+            reach[f] *= change if change > 0.5 else 0.5
+            if abs(change - 1.0) < 1e-5:
+                break

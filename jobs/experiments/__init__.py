@@ -1,0 +1,1 @@
+"""Accuracy experiments, run through the public functions: `python -m jobs.experiments`."""
