@@ -9,6 +9,8 @@ from hypothesis import settings
 from dbn.cli.app import app
 from tests.support import lacking
 
+pytest_plugins = ["tests.services"]
+
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
