@@ -25,13 +25,16 @@ _MODEL_START = re.compile(r"\s*(\{|network\b[^\n]*\s\{)")
 _DOT_START = re.compile(r"\s*(strict\s+)?(digraph|graph|dag|pdag|mag|pag)\b[^{/]*\{", re.IGNORECASE)
 
 
-def inline_graph(text: str) -> Graph | None:
-    """The graph, if this is a model string, dagitty or DOT and not the name of a file."""
-    if text.strip().endswith("}") and _DOT_START.match(text):
-        return dot.read_graph(text)
-    if text.strip().startswith("[") and (text.strip().endswith("]") or "|" in text):
-        return model_string.read_graph(text)
-    return None
+def is_inline_graph(text: str) -> bool:
+    """Whether this is a model string, dagitty or DOT, and not the name of a file."""
+    text = text.strip()
+    if text.startswith("["):
+        return text.endswith("]") or "|" in text
+    return text.endswith("}") and bool(_DOT_START.match(text))
+
+
+def read_inline_graph(text: str) -> Graph:
+    return (dot if _DOT_START.match(text) else model_string).read_graph(text)
 
 
 def read_graph(content: bytes, suffix: str) -> Graph:

@@ -42,9 +42,9 @@ def load_graph(graph: Any) -> Graph:
         return graph.graph
     if not isinstance(graph, str | os.PathLike):
         return digraph.from_python(graph)
-    with located("The graph"):
-        if isinstance(graph, str) and (inline := reading.inline_graph(graph)):
-            return inline
+    if isinstance(graph, str) and reading.is_inline_graph(graph):
+        with located("The graph"):
+            return reading.read_inline_graph(graph)
     location = Location.of(graph)
     if _suffix(location) in reading.MODEL_SUFFIXES or location.is_folder():
         return load(graph).graph
