@@ -28,3 +28,15 @@ def kernel(function: Function, **overrides: Any) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Nowhere to keep a cache: a read-only install with no home folder.
         return cast(Function, numba.njit(**options)(function))
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing. It counts no references, so its slices are free."""
+    return kernel(function, _nrt=False)
+
+
+def aligned(rows: int, columns: int) -> Floats:
+    """An empty matrix that starts on a cache line, so that no vector load straddles two."""
+    room = np.empty(rows * columns + 8)
+    start = -room.ctypes.data % 64 // 8
+    return room[start : start + rows * columns].reshape(rows, columns)

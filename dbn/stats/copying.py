@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dbn.stats.arrays import Codes, Flags, Floats, kernel
+from dbn.stats.arrays import Codes, Flags, Floats, lean_kernel
 
 
-@kernel
+@lean_kernel
 def copy_numbers(source: Floats, values: Floats, column: int, row: int, suspect: Flags) -> None:
     """Copy columns to `values[column:, row:]`, and mark those that hold a NaN or an infinity."""
     for j in range(len(source)):
@@ -20,7 +20,7 @@ def copy_numbers(source: Floats, values: Floats, column: int, row: int, suspect:
             suspect[column + j] = True
 
 
-@kernel
+@lean_kernel
 def mark_used(indices: NDArray[Any], used: Flags) -> None:
     """Mark the dictionary entries that occur. This mostly ends after a few rows."""
     left = len(used)
@@ -32,7 +32,7 @@ def mark_used(indices: NDArray[Any], used: Flags) -> None:
                 return
 
 
-@kernel
+@lean_kernel
 def translate(indices: NDArray[Any], table: Codes, codes: Codes) -> None:
     for r in range(len(indices)):
         codes[r] = table[np.uint32(indices[r])]

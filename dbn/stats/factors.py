@@ -6,13 +6,13 @@ about their means.
 
 import numpy as np
 
-from dbn.stats.arrays import Flags, Floats, Ints, kernel
+from dbn.stats.arrays import Flags, Floats, Ints, kernel, lean_kernel
 
 TILE = 512
 """Rows handled at a time, so that a family's columns stay in the first-level cache."""
 
 
-@kernel
+@lean_kernel
 def absorb(factor: Floats, tile: Floats, rows: int) -> None:
     """Add rows to a factor by Householder reflections. `tile` is columns by rows, and is spent."""
     width = len(factor)
@@ -38,7 +38,7 @@ def absorb(factor: Floats, tile: Floats, rows: int) -> None:
         factor[j, j] = norm
 
 
-@kernel
+@lean_kernel
 def cholesky(matrix: Floats, floors: Floats) -> bool:
     """Factor the upper triangle in place, and say whether every pivot was above its floor.
 
@@ -61,7 +61,7 @@ def cholesky(matrix: Floats, floors: Floats) -> bool:
     return clear
 
 
-@kernel
+@lean_kernel
 def _load(
     values: Floats,
     gaps: Flags,
@@ -73,11 +73,12 @@ def _load(
     roots: Floats,
     sums: Floats,
 ) -> float:
-    """Fill a tile with sqrt(weight) * (value - centre), and add weight * (value - centre) to sums.
+    """Fill a tile with sqrt(weight) * (value - centre), and return the weight of its rows.
 
-    A row with a gap has no weight. Returns the tile's weight.
+    A row with a gap has no weight. Each column's row of `sums` gains the weighted sum and the
+    weighted sum of squares of value - centre.
     """
-    rows = min(TILE, values.shape[1] - first)
+    rows = min(len(roots), values.shape[1] - first)
     plain = len(weights) == 0
     for column in columns:
         plain = plain and not gaps[column]
@@ -95,29 +96,35 @@ def _load(
         for r in range(rows):
             total += roots[r] * roots[r]
     for j in range(len(columns)):
-        source, target, centre, shifted = values[columns[j], first:], tile[j], centres[j], 0.0
+        source, target, centre = values[columns[j], first:], tile[j], centres[j]
+        shifted = squares = 0.0
         if plain:
             for r in range(rows):
-                target[r] = source[r] - centre
-                shifted += source[r] - centre
+                target[r] = value = source[r] - centre
+                shifted += value
+                squares += value * value
         else:
             for r in range(rows):
                 value = (source[r] - centre) * roots[r]
                 target[r] = value = value if roots[r] > 0.0 else 0.0
                 shifted += value * roots[r]
-        sums[j] += shifted
+                squares += value * value
+        sums[j, 0] += shifted
+        sums[j, 1] += squares
     return total
 
 
-@kernel
-def _add_products(tile: Floats, rows: int, width: int, products: Floats) -> None:
-    """Add the tile's cross-products to an upper triangle, two by two to halve the loads."""
-    for i in range(0, width, 2):
-        next_i = min(i + 1, width - 1)
-        a, b = tile[i], tile[next_i]
-        for j in range(i, width, 2):
-            next_j = min(j + 1, width - 1)
-            c, d = tile[j], tile[next_j]
+@lean_kernel
+def _add_products(tile: Floats, slots: Ints, rows: int, products: Floats) -> None:
+    """Add the cross-products of some of the tile's columns to a matrix, above its diagonal.
+
+    They are taken two by two, which halves the loads.
+    """
+    width = len(slots)
+    for i in range(0, width - 1, 2):
+        a, b = tile[slots[i]], tile[slots[i + 1]]
+        for j in range(i + 1, width, 2):
+            c, d = tile[slots[j]], tile[slots[min(j + 1, width - 1)]]
             ac = ad = bc = bd = 0.0
             for r in range(rows):
                 ac += a[r] * c[r]
@@ -125,58 +132,88 @@ def _add_products(tile: Floats, rows: int, width: int, products: Floats) -> None
                 bc += b[r] * c[r]
                 bd += b[r] * d[r]
             products[i * width + j] += ac
-            if next_j > j:
-                products[i * width + next_j] += ad
-            if next_i > i:
-                products[next_i * width + j] += bc
-            if next_i > i and next_j > j:
-                products[next_i * width + next_j] += bd
+            products[(i + 1) * width + j] += bc
+            if j + 1 < width:
+                products[i * width + j + 1] += ad
+                products[(i + 1) * width + j + 1] += bd
+
+
+@lean_kernel
+def sum_products(
+    values: Floats,
+    gaps: Flags,
+    weights: Floats,
+    columns: Ints,
+    centres: Floats,
+    starts: Ints,
+    squares: Ints,
+    slots: Ints,
+    tile: Floats,
+    roots: Floats,
+    totals: Floats,
+    sums: Floats,
+    products: Floats,
+) -> None:
+    """Add up each family's weight, and its sums and cross-products about the centres.
+
+    `columns`, `centres` and `sums` list the members of the families, and then the shared columns.
+    Those fill the top of the tile once, for all the families that have neither gaps nor weights
+    of their own; each other family borrows the rest. `slots` is each member's place in the tile.
+    `weights` has a row for each family or one for all; with no columns, every weight is 1.
+    """
+    count, step, end = values.shape[1], len(roots), starts[-1]
+    shared, top = columns[end:], len(columns) - end
+    for first in range(np.int64(0), count, step):
+        own = weights[0]
+        total = _load(values, gaps, shared, centres[end:], own, first, tile, roots, sums[end:])
+        for f in range(len(totals)):
+            a, b, own = starts[f], starts[f + 1], weights[f % len(weights)]
+            if slots[a] < top:
+                totals[f] += total
+            else:
+                totals[f] += _load(
+                    values, gaps, columns[a:b], centres[a:], own, first, tile[top:], roots, sums[a:]
+                )
+            _add_products(tile, slots[a:b], min(step, count - first), products[squares[f] :])
 
 
 @kernel
-def summarize_families(
+def factorize(
     values: Floats,
     gaps: Flags,
+    weights: Floats,
     columns: Ints,
+    means: Floats,
     starts: Ints,
     squares: Ints,
-    weights: Floats,
     tolerance: float,
-    totals: Floats,
-    means: Floats,
-    factors: Floats,
     tile: Floats,
+    roots: Floats,
+    totals: Floats,
+    sums: Floats,
+    factors: Floats,
 ) -> None:
-    """Fill each family's total weight, means and factor. `means` comes in as rough centres.
+    """Turn what `sum_products` leaves into factors, and the centres into means.
 
     Cross-products are fast but square the condition number, so a family with a pivot below
     `tolerance` times its column's sum of squares is done again by reflections.
-    `weights` has a row for each family or one for all; with no columns, every weight is 1.
     """
-    count = values.shape[1]
-    sums, floors, roots = np.zeros(len(columns)), np.zeros(len(tile)), np.zeros(TILE)
-    for first in range(0, count, TILE):
-        for f in range(len(totals)):
-            a, b, own = starts[f], starts[f + 1], weights[f % len(weights)]
-            totals[f] += _load(
-                values, gaps, columns[a:b], means[a:b], own, first, tile, roots, sums[a:b]
-            )
-            _add_products(tile, min(TILE, count - first), b - a, factors[squares[f] :])
+    count, step, floors = values.shape[1], len(roots), np.empty(len(tile))
     for f in range(len(totals)):
         if totals[f] == 0.0:
             continue
         a, b, own = starts[f], starts[f + 1], weights[f % len(weights)]
         factor = factors[squares[f] : squares[f + 1]].reshape(b - a, b - a)
         for i in range(b - a):
-            floors[i] = tolerance * factor[i, i]
-            means[a + i] += sums[a + i] / totals[f]
+            factor[i, i], floors[i] = sums[a + i, 1], tolerance * sums[a + i, 1]
+            means[a + i] += sums[a + i, 0] / totals[f]
             for j in range(i, b - a):
-                factor[i, j] -= sums[a + i] * sums[a + j] / totals[f]
+                factor[i, j] -= sums[a + i, 0] * sums[a + j, 0] / totals[f]
         if not cholesky(factor, floors):
             factor[:] = 0.0
-            for first in range(np.int64(0), count, TILE):
-                _load(values, gaps, columns[a:b], means[a:b], own, first, tile, roots, sums[a:b])
-                absorb(factor, tile, min(TILE, count - first))
+            for first in range(np.int64(0), count, step):
+                _load(values, gaps, columns[a:b], means[a:], own, first, tile, roots, sums[a:])
+                absorb(factor, tile, min(step, count - first))
 
 
 @kernel

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dbn.stats.arrays import Floats
+from dbn.stats.arrays import Flags, Floats, Ints, aligned
 from dbn.stats.block import Block
-from dbn.stats.factors import TILE, cholesky, merge_factors, summarize_families
+from dbn.stats.factors import TILE, cholesky, factorize, merge_factors, sum_products
 from dbn.stats.families import Families
 from dbn.stats.passes import Pass
 
@@ -15,6 +15,8 @@ from dbn.stats.passes import Pass
 _MOST_LOSS = 1e-6
 # Up to this many cells, reflections cost no time that anyone sees, so they are always used.
 _SMALL_BLOCK = 2**14
+# From this many columns on, a shorter tile is needed to stay in the cache.
+_WIDE_BLOCK = 2**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,22 +34,25 @@ class Moments:
         """`weights`, with a row for each family or one for all, replaces the block's own."""
         if weights is None:
             weights = np.empty((1, 0)) if block.weights is None else block.weights[np.newaxis]
-        totals, factors = np.zeros(len(families)), np.zeros(families.square_starts[-1])
-        means = _rough_centres(block.values[families.columns, :: len(block) // 9 + 1])
-        small = len(block) * len(block.values) <= _SMALL_BLOCK
-        summarize_families(
-            block.values,
-            block.gaps,
-            families.columns,
-            families.starts,
-            families.square_starts,
-            weights,
-            1.0 if small else _MOST_LOSS,
-            totals,
-            means,
-            factors,
-            np.empty((families.widths.max(initial=0), TILE + 8)),  # Padded against cache aliasing.
+        shared, slots = _share_columns(families, block.gaps | (len(weights) > 1))
+        members, columns = len(slots), np.concatenate([families.columns, shared])
+        centres = _rough_centres(block.values[:, :: len(block) // 9 + 1])[columns]
+        totals, sums = np.zeros(len(families)), np.zeros((len(columns), 2))
+        factors = np.zeros(families.square_starts[-1])
+        # The tile is padded, or its columns would compete for the same lines of the cache.
+        step = TILE if len(shared) < _WIDE_BLOCK else TILE // 4
+        tile, roots = (
+            aligned(len(shared) + families.widths.max(initial=0), step + 8),
+            np.empty(step),
         )
+        rows = (block.values, block.gaps, weights, columns, centres)
+        shape, results = (families.starts, families.square_starts), (totals, sums, factors)
+        sum_products(*rows, *shape, slots, tile, roots, *results)
+        sharing = np.flatnonzero(slots < len(shared))
+        sums[sharing] = sums[members + slots[sharing]]
+        small = len(block) * len(block.values) <= _SMALL_BLOCK
+        factorize(*rows, *shape, 1.0 if small else _MOST_LOSS, tile, roots, *results)
+        means = centres[:members]
         means[np.repeat(totals == 0, families.widths)] = 0.0
         return cls(families, totals, means, factors)
 
@@ -106,6 +111,15 @@ class MomentsPass(Pass[Moments]):
     @property
     def storable(self) -> bool:
         return True
+
+
+def _share_columns(families: Families, private: Flags) -> tuple[Ints, Ints]:
+    """The columns of the families that have no `private` one, and each member's slot in a tile."""
+    starts, widths, columns = families.starts[:-1], families.widths, families.columns
+    alone = np.repeat(np.logical_or.reduceat(private[columns], starts), widths)
+    used = np.bincount(columns[~alone], minlength=len(private)) > 0
+    own_slots = used.sum() + np.arange(len(columns)) - np.repeat(starts, widths)
+    return np.flatnonzero(used), np.where(alone, own_slots, used.cumsum()[columns] - 1)
 
 
 def _rough_centres(few_rows: Floats) -> Floats:

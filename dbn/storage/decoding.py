@@ -163,7 +163,10 @@ def _numbers(
     fetch: Fetch, names: Sequence[str], absent: frozenset[str], ids: Ints
 ) -> tuple[Floats, Flags]:
     """The columns as a matrix, and which of them have gaps."""
-    values, suspect = np.empty((len(names), len(ids))), np.zeros(len(names), dtype=bool)
+    # Arrow's pool hands back the last block's memory, where NumPy would have it zeroed again.
+    room = pa.allocate_buffer(8 * len(names) * len(ids))
+    values = np.frombuffer(room, np.float64).reshape(len(names), len(ids))
+    suspect = np.zeros(len(names), dtype=bool)
     if absent:
         values[[name in absent for name in names]] = np.nan
     for column, row, batch in _slabs(fetch, names, absent, len(ids)):
