@@ -45,9 +45,7 @@ def load_graph(graph: Any) -> Graph:
     if isinstance(graph, str) and reading.is_inline_graph(graph):
         with located("The graph"):
             return reading.read_inline_graph(graph)
-    location = Location.of(graph)
-    if _suffix(location) in reading.MODEL_SUFFIXES or location.is_folder():
-        return load(graph).graph
+    location = locate(graph)
     if (size := location.size()) > MAX_GRAPH_BYTES:
         raise InputError(
             f"{location}: the file has {size / 2**20:,.1f} MB, and the limit for a graph is "
