@@ -39,7 +39,9 @@ def build_nodes(setting: Setting, point: Point) -> Fitted:
     nodes = dict(fitted.nodes)
     for name in setting.touched:
         # Errors from expected statistics would count the filled-in values as observed.
-        nodes[name] = _each_case(nodes[name], partial(replace, standard_errors=None))
+        node = _each_case(nodes[name], partial(replace, standard_errors=None))
+        complete = count(setting.whole.rows[structure.number[name]])
+        nodes[name] = replace(node, details={**node.details, "complete_rows": complete})
     for name in structure.names:
         if name in setting.latent and regressions(nodes[name]):
             _fix_scale(nodes, name, setting.children[name])
