@@ -16,7 +16,7 @@ from distributed import Client, KilledWorker, LocalCluster
 from dbn.errors import InfrastructureError
 from dbn.runtime.graphs import Job, unique, version_mismatch
 from dbn.runtime.progress import Progress
-from dbn.storage.location import redact
+from dbn.storage.failures import redact
 from dbn.version import __version__
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,5 @@
 """One Dask graph for one job: a task for each chunk, and a fixed tree that merges their results."""
 
-import logging
-import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,19 +7,16 @@ from typing import Any, TypeVar
 
 from dask.task_spec import DataNode, Task, TaskRef
 
-from dbn.errors import ChangedInputError, InfrastructureError, InputError
+from dbn.errors import InputError
 from dbn.stats.block import Block, Layout
 from dbn.stats.passes import Pass, S
 from dbn.storage.dataset import Chunk
+from dbn.storage.failures import retrying
 from dbn.version import __version__
-
-logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 _FAN_IN = 4
-_PAUSES = (0.2, 2.0)
-"""Seconds before each new attempt at a task whose storage failed."""
 
 
 @dataclass(frozen=True)
@@ -68,15 +63,7 @@ def _attempt(item: Any, common: tuple[Callable[..., Result], tuple[Any, ...], st
     function, shared, version = common
     if version != __version__:  # A worker may have joined since the driver asked them all.
         raise version_mismatch("A worker", __version__, version)
-    for pause in _PAUSES:
-        try:
-            return function(item, *shared)
-        except ChangedInputError:
-            raise
-        except InfrastructureError as error:
-            logger.info("Trying again: %s", error)
-            time.sleep(pause)
-    return function(item, *shared)
+    return retrying(lambda: function(item, *shared))
 
 
 def version_mismatch(who: str, theirs: str | None, ours: str) -> InputError:

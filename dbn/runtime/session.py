@@ -18,7 +18,7 @@ from dbn.runtime.threads import Threads
 from dbn.stats.block import Layout
 from dbn.stats.passes import Pass, S
 from dbn.storage.dataset import Dataset
-from dbn.storage.location import storage_errors
+from dbn.storage.failures import storage_errors
 
 
 class Scheduler(Protocol):

@@ -11,6 +11,7 @@ import pyarrow as pa
 from dbn.errors import InputError, listing, suggestion
 from dbn.stats.block import Block, Layout
 from dbn.storage.columns import TEXT_KINDS, ColumnKind, kind_of
+from dbn.storage.failures import retrying
 from dbn.storage.filters import Filter
 from dbn.storage.frames import FrameChunk, as_frame, column_types
 from dbn.storage.listing import DataFile, list_files
@@ -131,7 +132,7 @@ def _open_files(
             f"None of the {len(listed):,} files passes the filter {listing(map(str, on_folders))}. "
             f"The last one is {listed[-1].location}."
         )
-    name, types = _first_types(files)
+    name, types = retrying(lambda: _first_types(files))
     dataset = Dataset(name, types, tuple(t for t in filters if t not in on_folders), files)
     dataset.require(test.column for test in dataset.filters)
     return replace(

@@ -6,12 +6,14 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
 from dbn.errors import InputError, listing
 from dbn.stats.block import State
-from dbn.storage.location import Location, storage_errors
+from dbn.storage.failures import retrying, storage_errors
+from dbn.storage.location import Location
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ def list_files(inputs: Sequence[Location], exclude: Sequence[Location] = ()) -> 
 
     `exclude` names files and folders to pass over, such as the job's own output.
     """
-    found = {url: info for location in inputs for url, info in _find(location).items()}
+    found = {url: info for at in inputs for url, info in retrying(partial(_find, at)).items()}
     prefixes = tuple(f"{location.url}/" for location in exclude)
     found = {url: info for url, info in found.items() if not f"{url}/".startswith(prefixes)}
     if not found:

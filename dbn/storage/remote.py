@@ -1,11 +1,15 @@
 """Reads a stored object by ranges, fetching those that will be needed side by side."""
 
+import asyncio
 import bisect
 import io
 from collections.abc import Iterable
 
-from dbn.storage.listing import DataFile
-from dbn.storage.location import storage_errors
+from fsspec.asyn import sync
+
+from dbn.errors import ChangedInputError
+from dbn.storage.failures import storage_errors
+from dbn.storage.listing import DataFile, version_of
 
 _WHOLE_FILE = 4 * 2**20
 _FOOTER = 2**18
@@ -50,6 +54,9 @@ class RemoteFile(io.RawIOBase):
         self.position = offset + (0, self.position, self.file.size)[whence]
         return self.position
 
+    def readable(self) -> bool:
+        return True
+
     def tell(self) -> int:
         return self.position
 
@@ -60,8 +67,27 @@ class RemoteFile(io.RawIOBase):
     def _request(self, ranges: list[tuple[int, int]]) -> list[memoryview]:
         starts, ends = [start for start, _ in ranges], [end for _, end in ranges]
         with storage_errors(self.file.location):
-            parts = self.store.cat_ranges([self.path] * len(ranges), starts, ends)
+            if self.file.location.is_s3:
+                parts = sync(self.store.loop, self._from_s3, ranges)
+            else:
+                parts = self.store.cat_ranges([self.path] * len(ranges), starts, ends)
             for part in parts:
                 if isinstance(part, Exception):
                     raise part
         return [memoryview(part) for part in parts]
+
+    async def _from_s3(self, ranges: list[tuple[int, int]]) -> list[bytes | BaseException]:
+        """A later check would cost a request, and miss a file that was changed and restored."""
+        bucket, key, _ = self.store.split_path(self.path)
+
+        async def get(start: int, end: int) -> bytes:
+            span = f"bytes={start}-{end - 1}"
+            response = await self.store._call_s3("get_object", Bucket=bucket, Key=key, Range=span)
+            async with response["Body"]:
+                if version_of(response) != self.file.version:
+                    raise ChangedInputError(
+                        f"{self.file.location} was rewritten during the run. Run the job again."
+                    )
+                return bytes(await response["Body"].read())
+
+        return await asyncio.gather(*(get(*span) for span in ranges), return_exceptions=True)

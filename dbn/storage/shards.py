@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
 from dbn.errors import ChangedInputError, DbnError, InputError
+from dbn.storage.failures import storage_errors
 from dbn.storage.listing import DataFile, version_of
-from dbn.storage.location import storage_errors
 from dbn.storage.remote import RemoteFile
 
 _LOOKAHEAD = 16
@@ -32,7 +32,8 @@ class Shard:
                     self.source: Any = pa.OSFile(file.location.url)
             else:
                 self.source = self.remote = RemoteFile(file)
-                if self.remote.is_whole:
+                self.checked = file.location.is_s3  # There, each response names its version.
+                if self.remote.is_whole and not self.checked:
                     self._check_version()
                     self.checked = True
             self.parquet = self.reopen()
