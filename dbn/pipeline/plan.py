@@ -2,19 +2,24 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from dbn.errors import InputError, listing
+from dbn.estimators.network import check_method
+from dbn.estimators.problem import Problem
 from dbn.model.divergence import total_variation_bound
-from dbn.model.graph import Graph
+from dbn.model.graph import Graph, is_polytree
 from dbn.pipeline.arguments import number_between, whole_number
-from dbn.pipeline.columns import open_data, settle_kinds
-from dbn.pipeline.load import load_graph
+from dbn.pipeline.columns import layout_of, open_data, settle_kinds
+from dbn.pipeline.load import load, load_graph
+from dbn.pipeline.options import FitOptions
 from dbn.pipeline.result import Result
 from dbn.planning.calibrated import Forecast
+from dbn.planning.certainties import Certainties
 from dbn.planning.error_law import Method
 from dbn.planning.guarantee import guaranteed_rows
 from dbn.planning.shapes import Shape, shapes_of
@@ -60,11 +65,30 @@ def plan(
     if given > 1 or (given == 0 and data is None):
         raise InputError("Give exactly one of --kl, --tv and --rows.")
     delta = number_between("delta", delta, 1e-12, 0.5)
-    how = Method(method, batch_size, overlap, variance, not no_intercept)
+    chosen = FitOptions.parse(
+        {"method": method, "batch_size": batch_size, "overlap": overlap, "variance": variance}
+        | {"no_intercept": no_intercept, "discrete": discrete, "continuous": continuous}
+    )
+    settings = chosen.settings
+    how = Method(
+        settings.method,
+        settings.batch_size,
+        settings.overlap,
+        settings.variance,
+        settings.intercept,
+    )
+    if not how.has_law:
+        raise InputError(f"The sampling error of {how.name} has not been worked out. Plan for ls.")
     dataset = None if data is None else open_data(data, filter)
-    graph = settle_kinds(load_graph(graph), dataset, None, discrete, continuous)
+    source, graph = graph, load_graph(graph)
+    graph = settle_kinds(graph, dataset, None, chosen.discrete, chosen.continuous)
+    check_method(Problem(graph, layout_of(graph), settings))
     shapes = shapes_of(graph, how.intercept)
-    forecast = Forecast(shapes, how, delta)
+    certainties = None
+    if any(shape.kind == "noisy_or" for shape in shapes):
+        with suppress(InputError):  # It is only a graph.
+            certainties = Certainties.of(load(source))
+    forecast = Forecast(shapes, how, delta, certainties)
     work = None if dataset is None else _work(dataset, shapes, forecast, scheduler)
 
     if tv is not None:
@@ -83,13 +107,13 @@ def plan(
         kl=kl,
         tv=total_variation_bound(kl),
         delta=delta,
-        method=method,
+        method=how.name,
         rows_guaranteed=guaranteed,
         costliest=_costliest(shapes, forecast, rows),
         noisy_or=_noisy_or_saving(shapes, forecast, kl),
         data=work,
         assumes={
-            "rows": "; ".join(_assumptions(graph, how)),
+            "rows": "; ".join(_assumptions(graph, forecast)),
             "rows_guaranteed": _GUARANTEE if guaranteed else _NO_GUARANTEE,
             "noisy_or": "each of their parents acts on them independently of the others",
             "data": "no value is missing and no filter drops rows inside a file",
@@ -108,7 +132,7 @@ def _kl_at(rows: int, forecast: Forecast) -> float:
     kl = forecast.kl(rows)
     if math.isinf(kl):
         raise InputError(
-            f"{rows:,} rows are too few for any claim about {forecast.method.name} on this graph. "
+            f"{rows:,} rows are too few for any claim on this graph. "
             f"It takes {forecast.rows(1.0):,} to reach a KL of 1."
         )
     return kl
@@ -155,21 +179,24 @@ def _work(
     }
 
 
-def _assumptions(graph: Graph, method: Method) -> Iterator[str]:
-    nodes = graph.nodes
+def _assumptions(graph: Graph, forecast: Forecast) -> Iterator[str]:
+    nodes, method = graph.nodes, forecast.method
     kinds = {spec.kind for spec in nodes.values()}
     yield "the graph is right"
     yield "rows are independent and complete"
     if kinds & {"gaussian", "conditional_gaussian"}:
         yield f"continuous nodes have Gaussian noise and are fitted by {method.name}"
-        if method.needs_uncorrelated_parents:
-            yield "a node's parents are uncorrelated, as in a polytree"
+        gaussians = {name: spec.parents for name, spec in nodes.items() if not spec.discrete}
+        if method.needs_uncorrelated_parents and not is_polytree(gaussians):
+            yield "parents are uncorrelated, which this graph does not ensure: expect to need more"
     if "conditional_gaussian" in kinds:
         yield "the cases of a conditional Gaussian node are about equally common"
     if "table" in kinds:
         yield "tables have the default prior"
-    if "noisy_or" in kinds:
-        yield "no leak or strength is so near 0 or 1 that the rows never show its rarer outcome"
+    if forecast.certainties:
+        yield "the rows are like this model's, as to how rarely a leak acts or a cause fails"
+    elif "noisy_or" in kinds:
+        yield "no leak is fitted as 0 and no strength as 1 (give a model to allow for that)"
     if unknown := [name for name, spec in nodes.items() if spec.discrete and not spec.states]:
         yield f"nodes whose states the graph does not declare have two ({listing(unknown, 3)})"
     if any(spec.hidden for spec in nodes.values()):

@@ -5,11 +5,11 @@ taken to be the multiple of a chi-squared variable that has the same two. docs/p
 the formulas.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri, poch
 
 from dbn.stats.arrays import Floats
 
@@ -17,6 +17,7 @@ Moments = tuple[Floats, Floats]
 """Means and variances."""
 
 SPARE_BATCH_ROWS = 20
+_LEAST_FREEDOM = 0.5
 _BISQUARE_EFFICIENCY = 0.95
 _VARIANCE_EFFICIENCY = {"empirical": 1.0, "mad": 0.3675, "bisquare": 0.75}
 
@@ -32,24 +33,37 @@ class Method:
     intercept: bool = True
 
     @property
+    def has_law(self) -> bool:
+        return self.name in _LAWS
+
+    @property
     def needs_uncorrelated_parents(self) -> bool:
         """Medians taken one coefficient at a time lose more, the more the parents correlate."""
         return self.name in ("batch-median", "cauchy-tree")
 
 
-def quantile(mean: float, variance: float, delta: float) -> float:
-    """The KL that is exceeded with probability `delta`."""
-    if not np.isfinite(mean + variance):
-        return np.inf
+def scaled_chi_squared(mean: float, variance: float) -> tuple[float, float]:
+    """The scale and the degrees of freedom of the variable that has these moments.
+
+    The scale is infinite where the tail is too heavy for two moments to describe.
+    """
     if mean == 0:
-        return 0.0
-    scale = variance / (2 * mean)
-    return float(scale * chdtri(mean / scale, delta))
+        return 0.0, 1.0
+    if not math.isfinite(mean + variance) or 2 * mean**2 < _LEAST_FREEDOM * variance:
+        return math.inf, 1.0
+    return float(variance / (2 * mean)), float(2 * mean**2 / variance)
 
 
-def discrete_terms(parameters: Floats, rows: Floats) -> Moments:
-    """Twice the rows times a term tends to chi-squared, with a degree for each free parameter."""
-    return parameters / (2 * rows), parameters / (2 * rows**2)
+def discrete_terms(states: Floats, cases: Floats, rows: Floats) -> Moments:
+    """Twice the rows times a term tends to chi-squared, with a degree for each free parameter.
+
+    A table of few states exceeds that by some percent while its cases have few rows each. A
+    noisy-OR counts as a table of two states, with a case for each parameter.
+    """
+    with np.errstate(all="ignore"):
+        excess = np.clip((5 - states) * cases / (3 * rows), 0, 0.08)
+        unit = (1 + excess) / (2 * rows)
+        return cases * (states - 1) * unit, cases * (states - 1) * 2 * unit**2
 
 
 def regression_terms(method: Method, parents: Floats, rows: Floats) -> Moments:
@@ -94,11 +108,16 @@ def _mean_of_batches(method: Method, parents: Floats, size: Floats, batches: Flo
 def _median_of_batches(method: Method, parents: Floats, size: Floats, batches: Floats) -> Moments:
     """A median's variance is 1 / (4 n f^2), with f the density at the centre."""
     freedom = _freedom(method, parents, size)
-    peak = poch(freedom / 2, 0.5)
-    slope = np.pi / (4 * peak**2 * _positive(batches - 3 / freedom))
-    intercept = method.intercept * slope * 2 * poch(size / 2, 0.5) ** 2 / np.maximum(size, 1)
+    slope = np.pi / (4 * _peak(freedom) ** 2 * _positive(batches - 3 / freedom))
+    intercept = method.intercept * slope * 2 * _peak(size) ** 2 / size
     tails = 2 + 14 / _positive(freedom * batches - 9)
     return parents * slope + intercept, tails * (parents * slope**2 + intercept**2)
+
+
+def _peak(freedom: Floats) -> Floats:
+    """Gamma((v + 1) / 2) / Gamma(v / 2): the height of Student's density, but for a factor."""
+    distinct, where = np.unique(_positive(freedom), return_inverse=True)
+    return np.exp([math.lgamma((v + 1) / 2) - math.lgamma(v / 2) for v in distinct])[where]
 
 
 def _batches(method: Method, parents: Floats, rows: Floats) -> tuple[Floats, Floats]:

@@ -1,13 +1,15 @@
 import json
-import math
 
+import numpy as np
 import pytest
 from scipy import stats
 
 import dbn
 from dbn.model.graph import Graph, NodeSpec
+from dbn.model.network import Network
+from dbn.model.noisy_or import NoisyOr
 from dbn.model.random_networks import random_graph
-from tests.model.networks import random_network
+from tests.model.networks import random_network, table
 
 
 @pytest.mark.parametrize(("name", "parameters"), [("asia", 18), ("alarm", 509)])
@@ -15,7 +17,7 @@ def test_tables_need_the_chi_squared_count(cli, shared_data, name, parameters):
     words = ["plan", "--graph", shared_data / "networks" / f"{name}.bif", "--kl", 0.05]
     plan = json.loads(cli(*words, "--delta", 0.01, "--json").stdout)
     assert plan["parameters"] == parameters
-    assert plan["rows"] == math.ceil(stats.chi2.isf(0.01, parameters) / 0.1)
+    assert plan["rows"] == pytest.approx(stats.chi2.isf(0.01, parameters) / 0.1, rel=0.01)
     assert f"{plan['rows']:,} rows give KL at most 0.05" in cli(*words, "--delta", 0.01).stdout
 
 
@@ -31,9 +33,23 @@ def test_a_table_too_large_to_fit_is_named_with_its_remedy():
     causes = {f"c{at}": NodeSpec(kind="table") for at in range(40)}
     plan = dbn.plan(Graph(causes | {"y": NodeSpec(tuple(causes), "table")}), kl=0.1)
     assert plan.costliest[0] == {"node": "y", "parameters": 2**40, "share": pytest.approx(1)}
-    rows = math.ceil(stats.chi2.isf(0.05, 81) / 0.2)
+    rows = pytest.approx(stats.chi2.isf(0.05, 81) / 0.2, rel=0.05)
     assert plan.noisy_or == {"nodes": ["y"], "parameters": 81, "rows": rows}
     assert "have two" in plan.assumes["rows"]
+
+
+@pytest.mark.parametrize(("leak", "strength"), [(0.005, 0.5), (0.2, 0.99)])
+def test_a_model_allows_for_a_noisy_or_fitted_with_a_false_certainty(leak, strength):
+    effect = NoisyOr(("a",), (False, True), leak, np.array([strength]))
+    truth = Network({"a": table([0.5, 0.5]), "y": effect})
+
+    def met(rows):
+        fits = (dbn.fit(dbn.simulate(truth, rows, seed=seed), truth) for seed in range(60))
+        return np.mean([dbn.compare(truth, model).kl <= 0.05 for model in fits])
+
+    rows = dbn.plan(truth, kl=0.05).rows
+    assert met(rows) >= 0.89 > met(rows // 3)
+    assert "give a model" in dbn.plan(truth.graph, kl=0.05).assumes["rows"]
 
 
 def test_data_is_sized_from_its_footers_alone(cli, tmp_path):
@@ -65,6 +81,9 @@ def test_data_is_sized_from_its_footers_alone(cli, tmp_path):
         (["--kl", 0.1, "--delta", 1], "--delta takes"),
         (["--rows", 4], "too few"),
         (["--kl", 0.1, "--method", "robsut"], "robust"),
+        (["--kl", 0.1, "--variance", "mean"], "'mad'"),
+        (["--kl", 0.1, "--overlap"], "does not go with --overlap"),
+        (["--kl", 0.1, "--method", "cauchy", "--discrete", "a"], "conditional Gaussian"),
         (["--kl", 0.1, "--method", "batch-avg", "--batch-size", 3], "Raise --batch-size"),
     ],
 )

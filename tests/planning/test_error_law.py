@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dbn.planning.error_law import Method, quantile, regression_terms
+from dbn.planning.calibrated import quantile
+from dbn.planning.error_law import Method, discrete_terms, regression_terms
 
 TRIALS = 20_000
 
@@ -52,3 +53,13 @@ def test_the_law_matches_simulated_fits(method, parents, rows, tolerance):
 def test_many_rows_give_chi_squared(rows):
     (mean,), (variance,) = regression_terms(Method(), np.array([3.0]), np.array([rows]))
     assert 2 * rows * quantile(mean, variance, 0.05) == pytest.approx(stats.chi2.isf(0.05, 5), 1e-4)
+
+
+@pytest.mark.parametrize("rows_a_case", [2, 5, 10, 20, 100])
+@pytest.mark.parametrize("states", [2, 3, 6])
+def test_a_large_table_with_few_rows_in_each_case_keeps_within_the_law(states, rows_a_case):
+    cases, rows = 1024, 1024 * rows_a_case
+    cells = np.full(cases * states, 1 / (cases * states))
+    counts = np.random.default_rng(0).multinomial(rows, cells, 300).reshape(-1, cases, states) + 0.5
+    terms = -np.log(states * counts / counts.sum(axis=2, keepdims=True)).mean(axis=(1, 2))
+    assert np.mean(terms <= quantile(*discrete_terms(states, cases, rows), 0.05)) > 0.92
