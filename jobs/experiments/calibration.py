@@ -19,22 +19,28 @@ from jobs.experiments.common import (
 from jobs.experiments.noisy_or import causes_and_effect
 
 REPEATS = 500
-GAUSSIAN, NOISY_OR = "Gaussian, 10 nodes", "noisy-OR, 8 parents"
+GAUSSIAN = {"Gaussian, 10 nodes": 10, "Gaussian, 100 nodes": 100}
+NOISY_OR = {"noisy-OR, 3 parents": 3, "noisy-OR, 8 parents": 8}
+TABLES = ("asia.bif", "child.bif", "alarm.bif")
 
 
-def cases() -> list[Record]:
+def cases(quick: bool) -> list[Record]:
+    small, large = GAUSSIAN
+    sizes = [(small, 0.4)] if quick else [(small, 0.01), (small, 0.4), (large, 0.5)]
     methods = ("ls", "batch-avg", "cauchy", "robust")
-    gaussian = [(GAUSSIAN, method, target) for method in methods for target in (0.01, 0.4)]
-    tables = [(file, "ls", 0.05) for file in ("asia.bif", "child.bif") if available(file)]
-    listed = [*gaussian, *tables, (NOISY_OR, "ls", 0.005), (NOISY_OR, "ls", 0.05)]
+    listed = [(network, method, target) for method in methods for network, target in sizes]
+    listed += [(file, "ls", 0.05) for file in TABLES if available(file)]
+    listed += [(network, "ls", target) for network in NOISY_OR for target in (0.001, 0.05)]
     return [{"network": n, "method": method, "target": target} for n, method, target in listed]
 
 
 @cache
 def _truth(network: str) -> Network:
-    if network == GAUSSIAN:
-        return random_graph(10, degree=4, seed=0)
-    return causes_and_effect(8, seed=0) if network == NOISY_OR else reference_network(network)
+    if network in GAUSSIAN:
+        return random_graph(GAUSSIAN[network])
+    if network in NOISY_OR:
+        return causes_and_effect(NOISY_OR[network], seed=0)
+    return reference_network(network)
 
 
 @cache
@@ -45,28 +51,32 @@ def _planned(network: str, method: str, target: float) -> int:
 def run(network: str, method: str, target: float, seed: int) -> Record:
     truth, rows = _truth(network), _planned(network, method, target)
     data = dbn.simulate(truth, rows, seed=seed)
+    model = dbn.fit(data, truth, method, seed=seed)
     return {
         "rows": rows,
-        "planned": fitted_kl(truth, data, method=method, seed=seed),
+        "kl": dbn.compare(truth, model).kl,
+        "claim": model.fit["accuracy"]["kl"],
         "fewer": fitted_kl(truth, data[: rows * 2 // 3], method=method, seed=seed),
     }
 
 
-def report(records: list[Record], out: Path) -> str:
+def report(records: list[Record], figures: Path) -> str:
     lines = []
-    for case in cases():
-        own, target = select(records, **case), case["target"]
-        planned, fewer = np.array([(record["planned"], record["fewer"]) for record in own]).T
+    for first in select(records, seed=0):
+        network, method, target = first["network"], first["method"], first["target"]
+        own = select(records, network=network, method=method, target=target)
+        kl, claim, fewer = np.array([(r["kl"], r["claim"], r["fewer"]) for r in own], float).T
         lines.append(
             [
-                case["network"].removesuffix(".bif"),
-                case["method"] if case["network"] == GAUSSIAN else "",
+                network.removesuffix(".bif"),
+                method if network in GAUSSIAN else "",
                 target,
-                own[0]["rows"],
-                f"{np.mean(planned <= target):.1%}",
-                f"{np.quantile(planned, 0.95, method='inverted_cdf') / target:.2f}",
+                first["rows"],
+                f"{np.mean(kl <= target):.1%}",
                 f"{np.mean(fewer <= target):.1%}",
+                f"{np.quantile(kl, 0.95, method='inverted_cdf') / target:.2f}",
+                f"{np.sum(kl <= claim)} of {np.sum(~np.isnan(claim))}",
             ]
         )
-    header = ["Network", "Method", "Target KL", "Planned rows", "Met", "95th percentile / target"]
-    return markdown([*header, "Met with 2/3 of the rows"], lines)
+    header = ["Network", "Method", "Target KL", "Planned rows", "Met", "With 2/3 of the rows"]
+    return markdown([*header, "95th percentile / target", "Fits' own claims that held"], lines)

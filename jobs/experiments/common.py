@@ -1,7 +1,8 @@
 """What the experiments share.
 
-Each is a module with `cases()`, `REPEATS` (the seeds tried for each case), `run(**case, seed)`,
-which returns one trial's measurements, and `report(records, out)`, which draws and tabulates them.
+Each is a module with `cases(quick)`, `REPEATS` (the seeds tried for each case),
+`run(**case, seed)`, which returns one trial's measurements, and `report(records, figures)`, which
+draws them and returns their tables.
 """
 
 import os
@@ -47,8 +48,7 @@ def reference_network(file: str) -> Network:
 
 
 def fitted_kl(truth: Network, data: Any, graph: Any = None, **options: Any) -> float:
-    model = dbn.fit(data, graph or truth, scheduler="threads", **options)
-    return float(dbn.compare(truth, model).kl)
+    return float(dbn.compare(truth, dbn.fit(data, graph or truth, **options)).kl)
 
 
 def as_published(method: str) -> Record:

@@ -21,8 +21,11 @@ from jobs.experiments.common import (
     save,
 )
 
-ROWS = (1000, 2000, 3000, 5000)
 UNSTRUCTURED = "sample covariance"
+
+
+def row_counts(quick: bool) -> tuple[int, ...]:
+    return (200, 400) if quick else (1000, 2000, 3000, 5000)
 
 
 def every_method(truth: Network, data: Any, graph: Any = None, **options: Any) -> Record:
@@ -40,20 +43,21 @@ def every_method(truth: Network, data: Any, graph: Any = None, **options: Any) -
 def report_curves(records: list[Record], picture: Path, columns: int) -> str:
     """Draw a panel for each setting, and tabulate the ends of the curves."""
     settings, labels = distinct(records, "setting"), [*METHODS, UNSTRUCTURED]
+    counts = distinct(records, "rows")
     height = math.ceil(len(settings) / columns)
     figure = Figure((10.5, 0.5 + 3 * height), layout="constrained")
     for at, setting in enumerate(settings):
         axes = figure.add_subplot(height, columns, at + 1, title=setting, yscale="log")
         for label in labels:
-            curve = [median(records, label, setting=setting, rows=rows) for rows in ROWS]
+            curve = [median(records, label, setting=setting, rows=rows) for rows in counts]
             style = "--" if label in (UNSTRUCTURED, "robust") else "-"
-            axes.plot(ROWS, curve, style, marker=".", color=COLOURS.get(label, GREY), label=label)
+            axes.plot(counts, curve, style, marker=".", color=COLOURS.get(label, GREY), label=label)
         axes.set(xlabel="rows", ylabel="" if at % columns else "KL from the truth")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(labels))
     save(figure, picture)
     ends = [
         [setting, rows, *(median(records, label, setting=setting, rows=rows) for label in labels)]
         for setting in settings
-        for rows in (ROWS[0], ROWS[-1])
+        for rows in (counts[0], counts[-1])
     ]
     return markdown(["Median KL", "Rows", *labels], ends)

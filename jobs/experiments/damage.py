@@ -18,7 +18,6 @@ from jobs.experiments.common import (
 )
 
 REPEATS = 10
-ROWS = 5000
 IDEAL = "ls before the damage"
 DAMAGE = {
     "None": None,
@@ -31,18 +30,19 @@ DAMAGE = {
 }
 
 
-def cases() -> list[Record]:
-    return [{"damage": damage} for damage in DAMAGE]
+def cases(quick: bool) -> list[Record]:
+    nodes, rows = (12, 1000) if quick else (100, 5000)
+    return [{"damage": damage, "nodes": nodes, "rows": rows} for damage in DAMAGE]
 
 
-def run(damage: str, seed: int) -> Record:
-    truth = random_graph(seed=seed)
-    data = dbn.simulate(truth, ROWS, seed=seed, damage=DAMAGE[damage])
+def run(damage: str, nodes: int, rows: int, seed: int) -> Record:
+    truth = random_graph(nodes, seed=seed)
+    data = dbn.simulate(truth, rows, seed=seed, damage=DAMAGE[damage])
     found = {method: fitted_kl(truth, data, **as_published(method)) for method in METHODS}
-    return found | {IDEAL: fitted_kl(truth, dbn.simulate(truth, ROWS, seed=seed))}
+    return found | {IDEAL: fitted_kl(truth, dbn.simulate(truth, rows, seed=seed))}
 
 
-def report(records: list[Record], out: Path) -> str:
+def report(records: list[Record], figures: Path) -> str:
     kl = {key: [median(records, key, damage=d) for d in DAMAGE] for key in (*METHODS, IDEAL)}
     figure = Figure((9.5, 4), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="KL from the truth (less is better)")
@@ -52,7 +52,7 @@ def report(records: list[Record], out: Path) -> str:
     axes.axvline(kl[IDEAL][0], color="black", linewidth=1, linestyle=":", label=IDEAL)
     axes.invert_yaxis()
     figure.legend(loc="outside upper center", ncols=len(kl), handletextpad=0.2, columnspacing=1.2)
-    save(figure, out / "damage.png")
+    save(figure, figures / "damage.png")
     ratios = [robust / ideal for robust, ideal in zip(kl["robust"], kl[IDEAL], strict=True)]
     rows = zip(DAMAGE, *kl.values(), ratios, strict=True)
     return markdown(["Median KL", *kl, "robust over that"], rows)

@@ -8,8 +8,8 @@ import numpy as np
 import dbn
 from dbn.model.graph import Graph
 from dbn.model.random_networks import random_graph, random_tree
-from jobs.experiments.common import Record, fitted_kl, markdown, median
-from jobs.experiments.curves import ROWS, every_method, report_curves
+from jobs.experiments.common import METHODS, Record, distinct, fitted_kl, markdown, select
+from jobs.experiments.curves import every_method, report_curves, row_counts
 
 REPEATS = 10
 CLEAN = "Random graph"
@@ -24,13 +24,17 @@ SETTINGS: dict[str, Record] = {
 DISJOINT = ("cauchy-tree", "cauchy")
 
 
-def cases() -> list[Record]:
-    return [{"setting": setting, "rows": rows} for setting in SETTINGS for rows in ROWS]
+def cases(quick: bool) -> list[Record]:
+    return [
+        {"setting": setting, "nodes": 12 if quick else 100, "rows": rows}
+        for setting in SETTINGS
+        for rows in row_counts(quick)
+    ]
 
 
-def run(setting: str, rows: int, seed: int) -> Record:
+def run(setting: str, nodes: int, rows: int, seed: int) -> Record:
     how = SETTINGS[setting]
-    truth = how.get("network", random_graph)(seed=seed, quiet=how.get("quiet", 0))
+    truth = how.get("network", random_graph)(nodes, seed=seed, quiet=how.get("quiet", 0))
     data = dbn.simulate(truth, rows, seed=seed, damage=how.get("damage"))
     graph = _without_edges(truth.graph, how.get("missing_edges", 0), seed)
     options = {"no_intercept": True, "variance": None if "damage" in how else "empirical"}
@@ -41,11 +45,18 @@ def run(setting: str, rows: int, seed: int) -> Record:
     return found
 
 
-def report(records: list[Record], out: Path) -> str:
-    labels = [f"{method}, disjoint" for method in DISJOINT]
-    disjoint = [median(records, label, setting=CLEAN, rows=ROWS[-1]) for label in labels]
-    curves = report_curves(records, out / "published.png", columns=3)
-    return f"{curves}\n\n{markdown(['Median KL', 'Rows', *labels], [[CLEAN, ROWS[-1], *disjoint]])}"
+def report(records: list[Record], figures: Path) -> str:
+    labels = [*METHODS[:-1], *(f"{method}, disjoint" for method in DISJOINT)]
+
+    def spread(rows: int, label: str) -> str:
+        found = [record[label] for record in select(records, setting=CLEAN, rows=rows)]
+        return f"{np.median(found):.3g} ({min(found):.2g} to {max(found):.2g})"
+
+    counts = distinct(records, "rows")
+    ends = (counts[0], counts[-1])
+    header = [f"{CLEAN}: median KL (range)", *(f"{rows:,} rows" for rows in ends)]
+    clean = markdown(header, [[label, *(spread(r, label) for r in ends)] for label in labels])
+    return f"{report_curves(records, figures / 'published.png', columns=3)}\n\n{clean}"
 
 
 def _without_edges(graph: Graph, count: int, seed: int) -> Graph:
