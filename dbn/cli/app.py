@@ -1,8 +1,10 @@
 """The `dbn` command. Each subcommand is the function of its name in the module of its name."""
 
 import importlib
+import os
 import signal
 import sys
+import threading
 from types import FrameType
 
 import click
@@ -15,6 +17,8 @@ COMMANDS = ("fit", "run", "show", "simulate", "compare", "score", "predict", "pl
 
 EXIT_INPUT = 2
 EXIT_INFRASTRUCTURE = 3
+
+_UNWINDING_SECONDS = 3
 
 
 class _Commands(click.Group):
@@ -34,6 +38,11 @@ class _Commands(click.Group):
         except DbnError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(EXIT_INPUT if isinstance(error, InputError) else EXIT_INFRASTRUCTURE)
+        except BrokenPipeError:  # As after `| head`, which click ends quietly.
+            raise
+        except (OSError, MemoryError) as error:  # Such as no room for standard output.
+            click.echo(f"Error: the machine failed the job ({error!r}).", err=True)
+            ctx.exit(EXIT_INFRASTRUCTURE)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -42,13 +51,28 @@ def app() -> None:
     """Learn the parameters of a Bayesian network from Parquet shards, on Dask."""
 
 
-def _stop(number: int, _frame: FrameType | None) -> None:
-    """Unwind, so that tasks are cancelled and a local cluster is closed."""
-    print(f"Stopped by {signal.Signals(number).name}.", file=sys.stderr)
-    sys.exit(128 + number)
-
-
 def main() -> None:
+    received: list[int] = []
+
+    def stop(number: int, _frame: FrameType | None) -> None:
+        """Unwind, so that tasks are cancelled and a local cluster is closed; but not for long."""
+        if not received:
+            received.append(number)
+            threading.Timer(_UNWINDING_SECONDS, _leave, [number]).start()
+            sys.exit()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
-    app(prog_name="dbn")
+        signal.signal(number, stop)
+    try:
+        app(prog_name="dbn")
+    finally:
+        if received:
+            _leave(received[0])
+
+
+def _leave(number: int) -> None:
+    """An ordinary exit would wait for the threads that are still reading."""
+    try:
+        os.write(2, f"Stopped by {signal.Signals(number).name}.\n".encode())
+    finally:
+        os._exit(128 + number)

@@ -16,7 +16,7 @@ from dbn.pipeline.options import FitOptions
 from dbn.pipeline.publish import Output, new_run_id
 from dbn.planning.accuracy import accuracy
 from dbn.runtime.incremental import Incremental
-from dbn.runtime.passes import Checkpoints, Passes
+from dbn.runtime.passes import Passes
 from dbn.runtime.session import connect
 from dbn.stats.passes import drive
 from dbn.storage.location import Location, Url
@@ -53,8 +53,12 @@ def _learn(data: Any, graph: Any, options: FitOptions, output: Output | None) ->
     dataset = open_data(data, options.filter, exclude=output.owned if output else ())
     if options.weights is not None:
         dataset.require([options.weights])
-    if options.incremental and not (output and dataset.files):
-        raise InputError("An incremental fit needs Parquet files to read and `out` to write to.")
+    versioned = bool(dataset.files) and all(file.is_versioned for file in dataset.files)
+    if options.incremental and not (output and versioned):
+        raise InputError(
+            "An incremental fit needs `out` to write to, and Parquet files on a store that tells "
+            "when a file changes, as disks and object stores do."
+        )
     if output is not None:
         output.check()
     with connect(options.scheduler) as runtime:
@@ -62,11 +66,10 @@ def _learn(data: Any, graph: Any, options: FitOptions, output: Output | None) ->
         layout, inputs = layout_of(graph, options.weights), provenance.inputs_digest(dataset)
         problem = Problem(graph, layout, options.settings, [file.name for file in dataset.files])
         passes = Passes(runtime, dataset, layout)
-        if output and dataset.files:
+        if output and versioned:
             identity = provenance.identity(problem, dataset)
-            passes.checkpoints = Checkpoints(
-                output.checkpoints, digest((__version__, identity, inputs))
-            )
+            passes.checkpoints = output.checkpoints
+            passes.job = digest((__version__, identity, inputs))
             passes.incremental = (
                 Incremental(output.state, identity) if options.incremental else None
             )

@@ -19,29 +19,29 @@ _LIBRARIES = ("dask", "numba", "numpy", "pyarrow")
 
 def inputs_digest(dataset: Dataset) -> str:
     """The same exactly when the same versions of the same files are read."""
-    return digest("\n".join(f"{file.location} {file.version}" for file in dataset.files))
+    return digest("\n".join(f"{file.location.url} {file.version}" for file in dataset.files))
 
 
 def identity(problem: Problem, dataset: Dataset) -> dict[str, Any]:
     """All that a file's summary depends on besides the file, in the words of a message."""
     options = asdict(problem.settings) | {"weights": problem.layout.weights}
+    compared = {*problem.layout.discrete, *(test.column for test in dataset.filters)}
     return {
         "the graph or a node's type": digest(problem.graph.nodes),
-        "a column's type": digest(dataset.text_columns.intersection(problem.layout.discrete)),
+        "a column's type": digest(dataset.text_columns & compared),
         "a filter on rows": sorted(map(str, dataset.filters)),
         **{f"the option {name!r}": value for name, value in options.items()},
     }
 
 
 def describe_run(options: FitOptions, passes: Passes, inputs: str) -> dict[str, Any]:
-    dataset, chosen = (
-        passes.dataset,
-        options.model_dump(mode="json", exclude={"scheduler", "no_intercept"}),
-    )
+    dataset = passes.dataset
+    chosen = options.model_dump(mode="json", exclude={"scheduler", "no_intercept"})
     return {
         "passes": len(passes.seconds),
         "resumed_passes": passes.resumed,
         "files_read": passes.files_read,
+        **({"files_forgotten": passes.outcome.files_forgotten} if passes.outcome else {}),
         "inputs": {
             "data": list(dataset.sources),
             "files": len(dataset.files),
@@ -63,7 +63,8 @@ def incremental_findings(passes: Passes) -> Iterator[Finding]:
         yield Finding("incremental", None, message)
     if passes.incremental and passes.full_scans:
         message = (
-            f"Every file was read again, in {passes.full_scans} passes: only fits of one pass, "
-            "such as `ls` on data without gaps, can use stored summaries alone."
+            f"Every file was read, in {passes.full_scans} of the {len(passes.seconds)} passes: "
+            "only a fit of one pass, such as `ls` on data without gaps, can do with stored "
+            "summaries alone."
         )
         yield Finding("incremental", None, message)

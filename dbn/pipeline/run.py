@@ -1,6 +1,7 @@
 """`dbn.run`: a fit described by a job file."""
 
 import os
+import posixpath
 import re
 import tomllib
 from typing import Any
@@ -13,7 +14,9 @@ from dbn.pipeline.model import Model
 from dbn.pipeline.options import FitOptions
 from dbn.storage.location import Location, Url
 
-_VARIABLE = re.compile(r"\$\$|\$\{(\w+)(?::-([^}]*))?\}")
+MAX_JOB_BYTES = 16 * 2**20
+
+_VARIABLE = re.compile(r"\$\$|\$\{(?:(\w+)(?::-([^{}]*))?\})?")
 _REQUIRED = ("data", "graph", "out")
 
 
@@ -24,6 +27,10 @@ def run(job: Url) -> Model:
     from the job file's folder.
     """
     location = Location.of(job)
+    if location.size() > MAX_JOB_BYTES:
+        raise InputError(
+            f"{location}: a job file has at most {MAX_JOB_BYTES >> 20} MB. Check the path."
+        )
     content = location.read()
     with located(location):
         try:
@@ -51,12 +58,18 @@ def _expand(value: Any) -> Any:
 
 def _variable(match: re.Match[str]) -> str:
     name, default = match.groups()
-    if name is None:
+    if match[0] == "$$":
         return "$"
+    if name is None:
+        raise InputError(
+            f"cannot read the variable in {match.string!r}. Write ${{NAME}} or "
+            "${NAME:-default}, and $$ for a dollar sign."
+        )
     value = os.environ.get(name) or default
     if value is None:
         raise InputError(
-            f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
+            f"the environment variable {name} is not set, or is empty. Set it, or write "
+            f"${{{name}:-default}}."
         )
     return value
 
@@ -64,4 +77,5 @@ def _variable(match: re.Match[str]) -> str:
 def _beside(job: Location, path: str) -> str:
     if "://" in path or path.startswith(("/", "~")):
         return path
-    return f"{job.url.rpartition('/')[0]}/{path}"
+    scheme, separator, rest = job.url.rpartition("://")
+    return scheme + separator + posixpath.normpath(posixpath.join(posixpath.dirname(rest), path))

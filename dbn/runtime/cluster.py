@@ -11,9 +11,9 @@ import dask
 from dask.system import CPU_COUNT
 from dask.task_spec import Task, TaskRef
 from dask.utils import parse_timedelta
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster
 
-from dbn.errors import InfrastructureError
+from dbn.errors import DbnError, InfrastructureError, InputError
 from dbn.runtime.graphs import Job, unique, version_mismatch
 from dbn.runtime.progress import Progress
 from dbn.storage.failures import redact
@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 _MOST_MARKERS = 32
+_VERSION_SECONDS = 5
+_CLOSING_SECONDS = 2
 
 
 class Cluster:
@@ -31,7 +33,8 @@ class Cluster:
     def __init__(self, client: Client) -> None:
         self.client = client
         self.address = redact(client.scheduler.address if client.scheduler else "the client")
-        self.patience = parse_timedelta(dask.config.get("dbn.worker-timeout", "60s"))
+        self.patience = _seconds("dbn.worker-timeout", "60s")
+        self.reply_seconds = max(self.patience, _seconds("distributed.comm.timeouts.connect"))
         self.last_seen = time.monotonic()
         with self._explained():
             while not self._has_workers():
@@ -50,16 +53,31 @@ class Cluster:
             result, *marks = self.client.get(graph, [job.result, *markers], sync=False)
             try:
                 while not _finishes(result):
-                    progress.show(len(job.steps) * sum(mark.done() for mark in marks) // len(marks))
+                    for mark in [mark for mark in marks if mark.done()]:
+                        marks.remove(mark)
+                        mark.release()  # Or its step would run again if its worker died.
+                    progress.show(len(job.steps) - len(job.steps) * len(marks) // len(markers))
                     self._has_workers()
-                return result.result()
+                return self._fetch(result)
             finally:
                 for future in (result, *marks):
                     future.release()
 
+    def _fetch(self, result: Future[Any]) -> Any:
+        """The result may be large, but its worker may also have been the last, and have died."""
+        seconds = self.reply_seconds
+        while True:
+            try:
+                return result.result(timeout=seconds)
+            except TimeoutError:
+                if result.status == "error":  # The task's own.
+                    raise
+                self._has_workers()
+                seconds *= 2
+
     def _has_workers(self) -> bool:
         """Raises once there has been none for too long: Dask itself would wait for ever."""
-        if self.client.nthreads():
+        if self.client.nthreads(callback_timeout=self.reply_seconds):
             self.last_seen = time.monotonic()
             return True
         if time.monotonic() - self.last_seen > self.patience:
@@ -76,9 +94,15 @@ class Cluster:
             except (ImportError, AttributeError):
                 return None
 
-        answers = self.client.run(installed, on_error="ignore")
+        answers = {}
+        with suppress(TimeoutError):  # One worker may be dying. Each task checks again.
+            answers = self.client.run(
+                installed, on_error="ignore", callback_timeout=_VERSION_SECONDS
+            )
         versions = {f"The worker at {address}": theirs for address, theirs in answers.items()}
-        versions["The scheduler"] = self.client.run_on_scheduler(installed)
+        versions["The scheduler"] = self.client.run_on_scheduler(
+            installed, callback_timeout=self.reply_seconds
+        )
         for who, theirs in versions.items():
             if theirs != __version__:
                 raise version_mismatch(who, theirs, __version__)
@@ -92,19 +116,30 @@ class Cluster:
                 "Several workers died while running one task. If they ran out of memory, give "
                 "them 1 GB for each thread; otherwise a retry may help."
             ) from None
+        except DbnError:
+            raise
         except Exception as error:
             if isinstance(error, OSError | CancelledError) or self.client.status != "running":
+                cause = redact(str(error)).rstrip(".") or "no answer"
                 raise InfrastructureError(
-                    f"Lost the cluster at {self.address} ({error}). A retry may help."
+                    f"The cluster at {self.address} failed ({cause}). A retry may help."
                 ) from None
             raise
+
+
+def _seconds(setting: str, default: str | None = None) -> float:
+    value = dask.config.get(setting, default)
+    try:
+        return float(parse_timedelta(value))
+    except (ValueError, KeyError, IndexError):
+        raise InputError(f"Dask's {setting} is {value!r}. Write a time such as 90s.") from None
 
 
 def _nothing(_: Any) -> None:
     return None
 
 
-def _finishes(future: Any) -> bool:
+def _finishes(future: Future[Any]) -> bool:
     with suppress(TimeoutError):
         future.exception(timeout=_POLL_SECONDS)
     return future.done() and future.status != "lost"
@@ -118,14 +153,26 @@ def open_cluster(where: Client | str) -> Iterator[Cluster]:
         if where == "local":
             target = stack.enter_context(local_cluster(CPU_COUNT))
         if not isinstance(target, Client):
-            try:
-                target = stack.enter_context(Client(target, set_as_default=False))
-            except OSError:
-                raise InfrastructureError(
-                    f"Cannot reach a Dask scheduler at {redact(str(where))}. Check the address, "
-                    "and that the scheduler is running."
-                ) from None
+            target = _connect(target)
+            stack.callback(_disconnect, target)
         yield Cluster(target)
+
+
+def _connect(target: Any) -> Client:
+    try:
+        return Client(target, set_as_default=False)
+    except OSError:
+        raise InfrastructureError(
+            f"Cannot reach a Dask scheduler at {redact(str(target))}. Check the address, that the "
+            "scheduler is running, and that both sides have the same TLS settings."
+        ) from None
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(redact(f"Cannot use the scheduler {target!r}: {error}")) from None
+
+
+def _disconnect(client: Client) -> None:
+    with suppress(TimeoutError):  # A scheduler that hangs takes no leave.
+        client.close(timeout=_CLOSING_SECONDS)
 
 
 def local_cluster(workers: int) -> LocalCluster:
@@ -137,5 +184,5 @@ def local_cluster(workers: int) -> LocalCluster:
         protocol="tcp://",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.ERROR,
+        silence_logs=logging.CRITICAL,  # A task's error is told once, by the driver.
     )

@@ -6,6 +6,7 @@ needs while none of those files has changed. Nothing is ever subtracted. The led
 version of which files each segment covers, and is replaced in one write.
 """
 
+import hashlib
 import logging
 import time
 import uuid
@@ -13,23 +14,31 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dbn.errors import DbnError
 from dbn.runtime.graphs import fold, map_reduce, summarize_blocks
 from dbn.runtime.session import Runtime, require_rows
 from dbn.stats.block import Layout
 from dbn.stats.passes import Pass
 from dbn.storage import summaries
 from dbn.storage.dataset import Dataset
-from dbn.storage.location import Location
+from dbn.storage.listing import DataFile
+from dbn.storage.location import Location, at_once
 from dbn.storage.parquet import ParquetChunk
 from dbn.storage.summaries import DamagedStateError
 
 logger = logging.getLogger(__name__)
 
+STATE_FORMAT = 1
+"""Raise this when a stored summary changes its meaning but keeps its class and its fields."""
+
 # A segment that no ledger names may belong to a run that is still going.
 _ORPHAN_SECONDS = 7 * 24 * 3600
+_SPARE_SEGMENTS = 16
+# It follows from the graph and the options too, so it is blamed only where they are the same.
+_FORM = "the form in which dbn keeps summaries"
 
-Ledger = dict[str, dict[str, str]]
-"""For each segment, the URL and the version of each of its files."""
+Ledger = dict[str, Sequence[str]]
+"""For each segment, the keys of its files. A large file may be spread over several segments."""
 
 
 @dataclass(frozen=True)
@@ -37,115 +46,138 @@ class Outcome:
     summary: Any
     files_read: int
     files_forgotten: int
+    """Deleted, rewritten or no longer within the filter."""
     rebuilt_because: str | None
 
 
 @dataclass(frozen=True)
-class _Reuse:
-    segment: str
-    valid: Sequence[str] | None
-    """The files that still count; None where all of them do."""
+class _Repack:
+    """Make one new segment of the files that still count in some old ones."""
+
+    valid: Ledger
 
 
 @dataclass(frozen=True)
 class _Part:
-    """A task's result: its rows' summary, and the segments that it wrote, with their files."""
+    """A task's result: its rows' summary, and the segments that it wrote."""
 
     summary: Any
-    written: Mapping[str, Sequence[str]]
+    written: Ledger
 
 
+@dataclass(frozen=True)
 class Incremental:
-    def __init__(self, folder: Location, identity: Mapping[str, Any]) -> None:
-        """`identity` names, in words, everything besides a file that its summary depends on."""
-        self.folder = folder
-        self.identity = identity
+    folder: Location
+    identity: Mapping[str, Any]
+    """Names, in words, everything besides a file that its summary depends on."""
 
     def scan(
         self, runtime: Runtime, dataset: Dataset, layout: Layout, question: Pass[Any]
     ) -> Outcome:
+        identity = {**self.identity, _FORM: [STATE_FORMAT, summaries.digest(question)]}
+        keys = [_key(file) for file in dataset.files]
+
+        def update(usable: Ledger, reason: str | None) -> Outcome:
+            known = {key for files in usable.values() for key in files}
+            new = [at for at, key in enumerate(keys) if key not in known]
+            logger.info("Reading %s of the %s files", f"{len(new):,}", f"{len(keys):,}")
+            reused = _reuse(usable, set(keys), len(dataset.chunks))
+            shared = (self.folder / "segments", layout, question)
+            job = map_reduce(_summarize, [*reused, *dataset.chunks_of(new)], shared, _combine)
+            result = runtime.compute(job, "Pass 1")
+            summary = require_rows(result.summary, dataset)
+            kept = {segment: usable[segment] for segment in reused if isinstance(segment, str)}
+            self._commit(identity, kept | result.written, stored)
+            return Outcome(summary, len(new), len(known.difference(keys)), reason)
+
         stored: Ledger = {}
         try:
-            stored, reason = self._read_ledger()
+            stored, reason = self._read_ledger(identity)
             if reason is None:
-                return self._update(runtime, dataset, layout, question, stored, stored, None)
+                return update(stored, None)
         except DamagedStateError as error:
-            reason = f"the stored summaries are damaged ({error})"
-        logger.info("Reading every file again, because %s.", reason)
-        return self._update(runtime, dataset, layout, question, {}, stored, reason)
+            reason = str(error)
+        logger.info("The stored summaries cannot be used, because %s.", reason)
+        return update({}, reason)
 
-    def _read_ledger(self) -> tuple[Ledger, str | None]:
-        content = (self.folder / "ledger").read_if_present()
-        if content is None:
-            return {}, None
-        identity, ledger = summaries.loads(content)
-        changed = [what for what, value in self.identity.items() if identity.get(what) != value]
-        return ledger, f"{' and '.join(changed)} changed" if changed else None
+    def _read_ledger(self, identity: Mapping[str, Any]) -> tuple[Ledger, str | None]:
+        """With it comes the reason, if there is one, why its segments cannot be used."""
+        earlier, lines = summaries.read(self.folder / "ledger", absent=(identity, {}))
+        ledger: Ledger = {segment: line.split() for segment, line in lines.items()}
+        changed = [what for what, value in identity.items() if earlier.get(what) != value]
+        causes = [what for what in changed if what != _FORM] or changed
+        return ledger, f"{' and '.join(causes)} changed" if causes else None
 
-    def _update(
-        self,
-        runtime: Runtime,
-        dataset: Dataset,
-        layout: Layout,
-        question: Pass[Any],
-        usable: Ledger,
-        stored: Ledger,
-        reason: str | None,
-    ) -> Outcome:
-        versions = {str(file.location): file.version for file in dataset.files}
-        ledger: Ledger = {}
-        reuse, known = [], set()
-        for segment, files in usable.items():
-            valid = [url for url, version in files.items() if versions.get(url) == version]
-            known.update(valid)
-            if len(valid) == len(files):
-                ledger[segment] = files
-            if valid:
-                reuse.append(_Reuse(segment, None if segment in ledger else valid))
-        new = [at for at, url in enumerate(versions) if url not in known]
-        items = [*reuse, *dataset.chunks_of(new)]
-        job = map_reduce(_summarize, items, (self.folder, layout, question), _combine)
-        result = runtime.compute(job, "Pass 1")
-        for segment, urls in result.written.items():
-            ledger[segment] = {url: versions[url] for url in urls}
-        if ledger != stored:
-            (self.folder / "ledger").write(summaries.dumps((self.identity, ledger)))
-            self._remove_unused(ledger, stored)
-        forgotten = {url for files in usable.values() for url in files} - versions.keys()
-        return Outcome(require_rows(result.summary, dataset), len(new), len(forgotten), reason)
+    def _commit(self, identity: Mapping[str, Any], ledger: Ledger, stored: Ledger) -> None:
+        if ledger == stored:
+            return
+        lines = {segment: " ".join(keys) for segment, keys in ledger.items()}
+        summaries.write(self.folder / "ledger", (identity, lines))
+        segments, oldest = self.folder / "segments", str(int(time.time() - _ORPHAN_SECONDS))
 
-    def _remove_unused(self, ledger: Ledger, stored: Ledger) -> None:
-        oldest = str(int(time.time() - _ORPHAN_SECONDS))
-        for name in (self.folder / "segments").children():
+        def is_unused(name: str) -> bool:
             segment = name.lstrip(".").partition(".")[0]
-            if segment not in ledger and (segment in stored or segment < oldest):
-                (self.folder / "segments" / name).remove()
+            return segment not in ledger and (segment in stored or segment < oldest)
+
+        try:
+            unused = [segments / name for name in segments.children() if is_unused(name)]
+            at_once(Location.remove_file, unused)
+        except DbnError as error:
+            logger.warning("Summaries that are no longer used remain: %s", error)
+
+
+def _key(file: DataFile) -> str:
+    """Names one version of one file. It is a hash, since a URL may hold a secret."""
+    text = f"{file.location.url} {file.version}".encode(errors="surrogateescape")
+    return hashlib.blake2b(text, digest_size=12).hexdigest()
+
+
+def _reuse(ledger: Ledger, current: set[str], tasks: int) -> list[str | _Repack]:
+    """The segments that serve as they are, and how to rewrite the others.
+
+    Each run adds segments. Once they far outnumber a fresh fit's tasks, small ones are joined.
+    """
+    crowded = len(ledger) > 2 * tasks + _SPARE_SEGMENTS
+    room = sum(map(len, ledger.values())) / tasks if crowded else 0
+    groups: list[Ledger] = []
+    filled = 0
+    for segment, keys in ledger.items():
+        if valid := [key for key in keys if key in current]:
+            if not groups or filled + len(valid) > room:
+                groups.append({})
+                filled = 0
+            groups[-1][segment] = valid
+            filled += len(valid)
+
+    def plan(group: Ledger) -> str | _Repack:
+        first = next(iter(group))
+        return first if group == {first: ledger[first]} else _Repack(group)
+
+    return [plan(group) for group in groups]
 
 
 def _summarize(
-    item: _Reuse | ParquetChunk, folder: Location, layout: Layout, question: Pass[Any]
+    item: str | _Repack | ParquetChunk, segments: Location, layout: Layout, question: Pass[Any]
 ) -> _Part:
-    segments = folder / "segments"
-    if isinstance(item, ParquetChunk):
-        by_file, total = [], None
+    if isinstance(item, str):
+        return _Part(summaries.read(segments / f"{item}.total"), {})
+    by_file, total = [], None
+    if isinstance(item, _Repack):
+        for segment, keys in item.valid.items():
+            valid, pairs = set(keys), summaries.read(segments / f"{segment}.files")
+            by_file += [(key, stored) for key, stored in pairs if key in valid]
+        total = fold(summaries.loads(stored) for _, stored in by_file)
+    else:
         for split, blocks in item.blocks_by_split(layout):
             summary = summarize_blocks(blocks, question)
-            by_file.append((str(split.file.location), summaries.dumps(summary)))
+            by_file.append((_key(split.file), summaries.dumps(summary)))
             total = fold([total, summary])
-    elif item.valid is None:
-        return _Part(summaries.loads((segments / f"{item.segment}.total").read_if_present()), {})
-    else:
-        valid = set(item.valid)
-        stored = summaries.loads((segments / f"{item.segment}.files").read_if_present())
-        by_file = [(url, summary) for url, summary in stored if url in valid]
-        total = fold(summaries.loads(summary) for _, summary in by_file)
     name = f"{int(time.time())}-{uuid.uuid4().hex}"
-    # A power cut can only damage them, which their checksums show.
-    (segments / f"{name}.files").write(summaries.dumps(by_file), durable=False)
-    (segments / f"{name}.total").write(summaries.dumps(total), durable=False)
-    return _Part(total, {name: [url for url, _ in by_file]})
+    summaries.write(segments / f"{name}.files", by_file)
+    summaries.write(segments / f"{name}.total", total)
+    return _Part(total, {name: [key for key, _ in by_file]})
 
 
 def _combine(*parts: _Part) -> _Part:
-    written = {name: urls for part in parts for name, urls in part.written.items()}
+    written = {name: keys for part in parts for name, keys in part.written.items()}
     return _Part(fold(part.summary for part in parts), written)

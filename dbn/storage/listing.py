@@ -35,6 +35,11 @@ class DataFile:
     """Changes whenever the file is rewritten."""
     partition: Mapping[str, State | None] = field(default_factory=dict)
 
+    @property
+    def is_versioned(self) -> bool:
+        """False where the store tells only the size, which a rewrite may keep."""
+        return not self.version.endswith(" None None")
+
 
 def version_of(info: Mapping[str, Any]) -> str:
     """An object's entity tag; for a file, its size and times of change."""
