@@ -1,7 +1,5 @@
 """Kernels that copy decoded columns into a block, and check them on the way."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,7 +19,7 @@ def copy_numbers(source: Floats, values: Floats, column: int, row: int, suspect:
 
 
 @lean_kernel
-def mark_used(indices: NDArray[Any], used: Flags) -> None:
+def mark_used(indices: NDArray[np.int32], used: Flags) -> None:
     """Mark the dictionary entries that occur. This mostly ends after a few rows."""
     left = len(used)
     for index in indices:
@@ -33,6 +31,6 @@ def mark_used(indices: NDArray[Any], used: Flags) -> None:
 
 
 @lean_kernel
-def translate(indices: NDArray[Any], table: Codes, codes: Codes) -> None:
+def translate(indices: NDArray[np.int32], table: Codes, codes: Codes) -> None:
     for r in range(len(indices)):
         codes[r] = table[np.uint32(indices[r])]

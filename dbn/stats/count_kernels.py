@@ -1,38 +1,54 @@
 """Compiled counting. A table's cell 0 takes the rows with a missing member; the cases follow."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from dbn.stats.arrays import Codes, Floats, Ints, kernel
+from dbn.stats.arrays import Codes, Flags, Floats, Ints, kernel, lean_kernel
 
 TILE = 2048
 
 
-@kernel
-def _tally(codes: Codes, weights: Floats, columns: Ints, sizes: Ints, table: Floats) -> None:
-    """Add every row to the table of the given columns. No weights means that each counts once."""
-    index: NDArray[np.int32] = np.empty(TILE, np.int32)
+@lean_kernel
+def _tally(
+    codes: Codes,
+    gaps: Flags,
+    weights: Floats,
+    columns: Ints,
+    sizes: Ints,
+    table: NDArray[Any],
+    index: NDArray[Any],
+) -> None:
+    """Add every row to the table of the given columns. No weights means that each counts once.
+
+    `index` is scratch, of integers just wide enough for the table: narrow ones are faster.
+    """
     for start in range(0, codes.shape[1], TILE):
         count = min(TILE, codes.shape[1] - start)
         for row in range(count):
             index[row] = 0
         for column in columns:
-            size, tile = np.int32(sizes[column]), codes[column, start : start + count]
-            for row in range(count):  # A missing code makes the index negative, and it stays so.
-                index[row] = (index[row] * size + tile[row]) | (tile[row] >> 15)
-        for row in range(count):
-            index[row] = max(index[row], -1) + 1
+            size, tile = sizes[column], codes[column, start : start + count]
+            for row in range(count):
+                index[row] = index[row] * size + tile[row]
+        for column in columns:
+            if gaps[column]:
+                tile = codes[column, start : start + count]
+                for row in range(count):  # A missing code is all ones, so the index becomes -1.
+                    index[row] |= tile[row] >> 15
         if len(weights):
             for row in range(count):
-                table[np.uint32(index[row])] += weights[start + row]
+                table[np.uint32(index[row] + 1)] += weights[start + row]
         else:
             for row in range(count):
-                table[np.uint32(index[row])] += 1.0
+                table[np.uint32(index[row] + 1)] += 1
 
 
 @kernel
 def count_families(
     codes: Codes,
+    gaps: Flags,
     weights: Floats,
     sizes: Ints,
     members: Ints,
@@ -42,14 +58,16 @@ def count_families(
     cells: Floats,
 ) -> None:
     """Count each of the given families on its own."""
+    index = np.empty(TILE, np.int32)
     for family in families:
         columns = members[starts[family] : starts[family + 1]]
-        _tally(codes, weights, columns, sizes, cells[bounds[family] :])
+        _tally(codes, gaps, weights, columns, sizes, cells[bounds[family] :], index)
 
 
 @kernel
 def count_jointly(
     codes: Codes,
+    gaps: Flags,
     weights: Floats,
     sizes: Ints,
     members: Ints,
@@ -57,14 +75,14 @@ def count_jointly(
     bounds: Ints,
     families: Ints,
     columns: Ints,
+    joint: NDArray[Any],
     cells: Floats,
 ) -> None:
     """Count columns without gaps in one table, and sum it into the families that they cover."""
     cases = 1
     for column in columns:
         cases *= sizes[column]
-    joint = np.zeros(1 + cases)
-    _tally(codes, weights, columns, sizes, joint)
+    _tally(codes, gaps, weights, columns, sizes, joint, np.empty(TILE, np.int16))
     state = np.zeros(len(sizes), np.int64)
     for case in range(cases):
         if joint[1 + case]:

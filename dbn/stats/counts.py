@@ -140,11 +140,15 @@ class CountPass(Pass[Counts]):
         bounds = axes.bounds(sizes)
         dense = np.zeros(bounds[-1])
         weights = np.empty(0) if block.weights is None else block.weights
-        common = (block.codes, weights, sizes, axes.families.columns, axes.families.starts, bounds)
+        gaps = np.array([name in block.incomplete for name in axes.columns])
+        members = (axes.families.columns, axes.families.starts)
+        common = (block.codes, gaps, weights, sizes, *members, bounds)
         alone = np.ones(len(axes.families), dtype=bool)
         if len(block) >= JOINT_ROWS:
             for families, columns in _groups(axes, tuple(sizes.tolist()), block.incomplete):
-                count_jointly(*common, families, columns, dense)
+                # Whole numbers are counted faster.
+                joint = np.zeros(1 + JOINT_CELLS, np.float64 if len(weights) else np.int32)
+                count_jointly(*common, families, columns, joint, dense)
                 alone[families] = False
         count_families(*common, np.flatnonzero(alone), dense)
         cells = np.flatnonzero(dense)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -31,6 +32,7 @@ _KINDS: Mapping[ColumnKind, tuple[Any, ...]] = {
 }
 
 
+@lru_cache(maxsize=256)
 def kind_of(arrow_type: pa.DataType) -> ColumnKind:
     if pa.types.is_dictionary(arrow_type):
         arrow_type = arrow_type.value_type
@@ -78,22 +80,25 @@ class Coder:
             array = array.dictionary_encode()
         dictionary, indices = array.dictionary, array.indices
         size = len(dictionary)
+        if indices.type != pa.int32():
+            indices = indices.cast(pa.int32())
         if indices.null_count:
-            indices, size = indices.cast(pa.int32()).fill_null(size), size + 1
-        numbers = view(indices, np.dtype(f"i{indices.type.byte_width}"))
-        if pa.types.is_unsigned_integer(indices.type):
-            numbers = numbers.view(f"u{numbers.itemsize}")
+            indices, size = indices.fill_null(size), size + 1
+        numbers = view(indices, np.dtype(np.int32))
         # Writers keep entries that no row uses, and those are not states.
         used = np.zeros(size, dtype=bool)
         mark_used(numbers, used)
-        present = np.flatnonzero(used[: len(dictionary)])
+        (present,) = used[: len(dictionary)].nonzero()
         self._check_count(len(present))
         values = dictionary if len(present) == len(dictionary) else dictionary.take(present)
         codes = [self._code(value) for value in values.to_pylist()]
         self.has_gaps |= size > len(dictionary) or MISSING in codes
-        table = np.full(size, MISSING, dtype=np.int16)
-        table[present] = codes
-        translate(numbers, table, out)
+        if codes == list(range(size)):
+            out[:] = numbers
+        else:
+            table = np.full(size, MISSING, dtype=np.int16)
+            table[present] = codes
+            translate(numbers, table, out)
 
     def _code(self, value: Any) -> int:
         if value in self.codes:

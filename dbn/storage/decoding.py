@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +19,7 @@ BLOCK_BYTES = 128 * 2**20
 """The most that a block holds. With the summaries, this sets the memory of a task."""
 
 # Columns are decoded in slabs that are still in the cache when they are copied into the block.
-_SLAB_CELLS = 2**17
+_SLAB_BYTES = 2**20
 
 Fetch = Callable[[Sequence[str]], pa.Table]
 """Gives the named columns, in that order, of one run of rows."""
@@ -77,18 +78,18 @@ class Decoder:
 
     def decode(self, fetch: Fetch, file: int, first_row: int, rows: int) -> Block:
         """One run of a file's rows, less those that the filters remove."""
-        ids = np.arange(rows, dtype=np.int64) + ((file << ROW_BITS) + first_row)
+        ids = np.arange(first := (file << ROW_BITS) + first_row, first + rows, dtype=np.int64)
         if self.filters:
             fetch, ids = self._filtered(fetch, ids)
         layout = self.layout
         values, gaps = _numbers(fetch, layout.continuous, layout.absent, ids)
-        codes = np.empty((len(layout.discrete), len(ids)), dtype=np.int16)
+        codes = _pooled(len(layout.discrete), len(ids), np.int16)
         coders = [
             Coder(name, layout.states.get(name), layout.allow_new_states)
             for name in layout.discrete
         ]
         codes[layout.positions(layout.absent.intersection(layout.discrete))] = MISSING
-        for column, row, batch in _slabs(fetch, layout.discrete, layout.absent, len(ids)):
+        for column, row, batch in _slabs(fetch, layout.discrete, layout.absent, len(ids), 2):
             for at, array in enumerate(batch.columns, column):
                 coders[at].encode(array, codes[at, row : row + len(array)])
         incomplete = [layout.continuous[at] for at in np.flatnonzero(gaps)]
@@ -138,15 +139,21 @@ def _drain(blocks: list[Block]) -> Block:
     return joined
 
 
+def _pooled(columns: int, rows: int, dtype: type) -> Any:
+    """Arrow's pool hands back the last block's memory, where NumPy would have it zeroed again."""
+    room = pa.allocate_buffer(columns * rows * np.dtype(dtype).itemsize)
+    return np.frombuffer(room, dtype).reshape(columns, rows)
+
+
 def _describe(stored: pa.DataType) -> str:
     return "strings" if kind_of(stored) == "string" else f"values of type {stored}"
 
 
 def _slabs(
-    fetch: Fetch, names: Sequence[str], absent: frozenset[str], rows: int
+    fetch: Fetch, names: Sequence[str], absent: frozenset[str], rows: int, cell_bytes: int
 ) -> Iterator[tuple[int, int, pa.RecordBatch]]:
     """Pieces that cover the stored columns, each with its first column and first row."""
-    width = max(1, _SLAB_CELLS // max(rows, 1))
+    width = max(1, _SLAB_BYTES // max(rows * cell_bytes, 1))
     holes = [at for at, name in enumerate(names) if name in absent] if absent else []
     for start, stop in zip([-1, *holes], [*holes, len(names)], strict=True):
         for column in range(start + 1, stop, width):
@@ -163,13 +170,10 @@ def _numbers(
     fetch: Fetch, names: Sequence[str], absent: frozenset[str], ids: Ints
 ) -> tuple[Floats, Flags]:
     """The columns as a matrix, and which of them have gaps."""
-    # Arrow's pool hands back the last block's memory, where NumPy would have it zeroed again.
-    room = pa.allocate_buffer(8 * len(names) * len(ids))
-    values = np.frombuffer(room, np.float64).reshape(len(names), len(ids))
-    suspect = np.zeros(len(names), dtype=bool)
+    values, suspect = _pooled(len(names), len(ids), np.float64), np.zeros(len(names), dtype=bool)
     if absent:
         values[[name in absent for name in names]] = np.nan
-    for column, row, batch in _slabs(fetch, names, absent, len(ids)):
+    for column, row, batch in _slabs(fetch, names, absent, len(ids), 8):
         if batch.num_columns > 16 and all(map(_is_plain_number, set(batch.schema.types))):
             # Many short columns: one call for all of them costs less than the extra copy.
             matrix = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False), np.float64).T

@@ -99,19 +99,14 @@ class _Reader:
         from_folders = {n: pa.null() for n in file.partition if n not in types}
         self.decoder.check(types | from_folders)
         self.constants = frozenset(from_folders).intersection(self.decoder.columns)
-        self.strings = [
-            name
-            for name in self.decoder.layout.discrete
-            if name in types
-            and kind_of(types[name]) == "string"
-            and not pa.types.is_dictionary(types[name])
-        ]
+        discrete = (name for name in self.decoder.layout.discrete if name in types)
+        self.strings = [name for name in discrete if kind_of(types[name]) == "string"]
         self.checked = (schema, tuple(file.partition))
 
     def _fetchers(self, shard: Shard, groups: list[int], rows: int) -> Iterator[tuple[Fetch, int]]:
         """A way to fetch each block of these row groups, with its number of rows."""
         parquet, footer = shard.parquet, shard.parquet.metadata
-        # Strings read as dictionaries are never built row by row.
+        # Strings read as dictionaries are never built row by row, nor are their indices narrowed.
         reopen = partial(shard.reopen, metadata=footer, read_dictionary=self.strings)
         if rows <= self.decoder.block_rows:
             parquet = reopen() if self.strings else parquet
