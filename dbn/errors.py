@@ -1,6 +1,7 @@
 """The two ways a job fails: by what it was given, or by what it ran on."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -23,6 +24,14 @@ class ChangedInputError(InfrastructureError):
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence, led by a space, that offers the known name nearest to `word`; or nothing."""
     by_folded = {name.casefold(): name for name in known}
+    if not word.isascii():
+        for form in ("NFC", "NFD"):
+            twin = unicodedata.normalize(form, word)
+            if twin != word and by_folded.get(twin.casefold()) == twin:
+                return (
+                    f" Did you mean {twin!r}? It looks the same, but encodes its accents another "
+                    f"way ({twin!a}, not {word!a}). Copy that spelling."
+                )
     nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 

@@ -12,6 +12,7 @@ import numpy as np
 from dbn.errors import InputError, listing, suggestion
 from dbn.formats.fields import excerpt, label
 from dbn.formats.model_document import assemble
+from dbn.model.graph import check_node_count
 from dbn.model.network import Network
 from dbn.model.noisy_or import NoisyOr
 from dbn.model.table import MAX_CELLS, Table
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def read_model(text: str) -> Network:
+    check_node_count(len(re.findall(r"variable\s+[^\s{]+\s*\{", text)))
     return assemble(_Reader(text).nodes())
 
 

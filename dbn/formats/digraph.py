@@ -1,13 +1,14 @@
 """Graphs as Python holds them, in pairs or in networkx; and GML, which networkx reads."""
 
 import numbers
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from dbn.errors import InputError, listing
 from dbn.formats.fields import excerpt, repeated
 from dbn.model.gaussian import Gaussian
-from dbn.model.graph import Graph, NodeSpec
+from dbn.model.graph import Graph, NodeSpec, check_node_count
 from dbn.model.network import Network
 from dbn.model.noisy_or import NoisyOr
 
@@ -27,6 +28,7 @@ def from_python(graph: Any) -> Graph:
 
 
 def read_gml(text: str) -> Graph:
+    check_node_count(len(re.findall(r"node\s*\[", text)))
     import networkx
 
     try:

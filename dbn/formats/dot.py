@@ -11,7 +11,7 @@ from typing import Any
 from dbn.errors import InputError
 from dbn.formats.fields import excerpt
 from dbn.model.gaussian import Gaussian
-from dbn.model.graph import MAX_PARENTS, Graph
+from dbn.model.graph import MAX_PARENTS, Graph, check_node_count
 from dbn.model.network import Network
 from dbn.model.noisy_or import NoisyOr
 
@@ -95,6 +95,7 @@ class _Builder:
             return str(tokens[0].lower())
         names = [_unquoted(token) for token in tokens if token is not None]
         self.nodes.update(dict.fromkeys(names))
+        check_node_count(len(self.nodes))
         return names
 
     def attribute(self, tokens: list[Any]) -> tuple[str, str]:

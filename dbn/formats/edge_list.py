@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dbn.errors import InputError
 from dbn.formats.fields import excerpt
-from dbn.model.graph import Graph
+from dbn.model.graph import Graph, check_node_count
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 20
@@ -34,7 +34,10 @@ def read_graph(text: str) -> Graph:
             )
         parent, child = cells[source], cells[target]
         if "\n" in parent or "\n" in child:
-            raise InputError(f"line {line} opens a quote and does not close it. Add the other.")
+            raise InputError(
+                f"line {line} has a quote that runs past its end. Close the quote, or take the "
+                "line break out of the name."
+            )
         if not parent:
             raise InputError(
                 f"line {line} has nothing under 'from'. Name the parent there, or remove the line."
@@ -45,6 +48,7 @@ def read_graph(text: str) -> Graph:
         if child:
             nodes[child] = None
             edges.append((parent, child))
+        check_node_count(len(nodes))
     return Graph.from_edges(edges, nodes)
 
 

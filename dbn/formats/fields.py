@@ -2,15 +2,17 @@
 
 import json
 import math
+import re
 import sys
+import tomllib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from dbn.errors import InputError, listing, suggestion
 from dbn.stats.block import MAX_STATES, State, States
 
+_LARGEST = sys.float_info.max
 _REQUIRED: Any = object()
 _WORDS: dict[type, str] = {
     dict: "a set of keys and values",
@@ -21,13 +23,21 @@ _WORDS: dict[type, str] = {
 }
 
 
-@contextmanager
-def located(where: object) -> Iterator[None]:
-    """Lead the message of any input error with the place where it arose."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
+class located:
+    """Lead the message of any input error with the place where it arose.
+
+    A class, since it is entered for every node and `contextmanager` costs four times as much.
+    """
+
+    def __init__(self, where: object) -> None:
+        self.where = where
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if isinstance(error, InputError):
+            raise InputError(f"{self.where}: {error}") from None
 
 
 def decode(content: bytes) -> str:
@@ -59,6 +69,22 @@ def parse_json(text: str) -> Any:
         raise InputError(f"this is not valid JSON ({error}). Repair it there.") from None
 
 
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        # Quoting the line shows what the eye misses, such as a no-break space.
+        at = re.search(r"at line (\d+)", str(error))
+        lines = text.split("\n")
+        line = f" The line is {excerpt(lines[int(at[1]) - 1])}." if at else ""
+        remedy = (
+            "Put a name that has spaces or accents in double quotes."
+            if "table declaration" in str(error) or "key part" in str(error)
+            else "Repair it there; a title or a comment starts with #."
+        )
+        raise InputError(f"this is not valid TOML: {error}.{line} {remedy}") from None
+
+
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
@@ -70,13 +96,20 @@ def _no_constant(word: str) -> None:
     raise ValueError(f"{word} is not a number")
 
 
-def as_number(value: Any, what: str, least: float = -math.inf, most: float = math.inf) -> float:
-    if type(value) in (int, float) and least <= value <= most and abs(value) <= sys.float_info.max:
-        return float(value)
-    bounds = f" from {least:g} to {most:g}" if most < math.inf else f" of at least {least:g}"
-    raise InputError(
-        f"{what} is {excerpt(value)}. It must be a finite number{bounds * (least > -math.inf)}."
-    )
+def check_numbers(
+    values: Sequence[Any],
+    what: Callable[[int], str],
+    least: float = -_LARGEST,
+    most: float = _LARGEST,
+) -> None:
+    """`what` names the value at a position, and is called only for one that is wrong."""
+    for at, value in enumerate(values):
+        if (type(value) is not float and type(value) is not int) or not least <= value <= most:
+            span = f" from {least:g} to {most:g}" if most < _LARGEST else f" of at least {least:g}"
+            raise InputError(
+                f"{what(at)} is {excerpt(value)}. "
+                f"It must be a finite number{span * (least > -_LARGEST)}."
+            )
 
 
 class Fields:
@@ -89,15 +122,19 @@ class Fields:
 
     def get(self, key: str, kind: type = object, default: Any = _REQUIRED) -> Any:
         value = self.values.get(key)
-        if value is None and default is _REQUIRED:
+        if value is None:
+            if default is not _REQUIRED:
+                return default
             found = f" Its keys are {listing(self.values)}." if self.values else ""
             raise InputError(f"{key!r} is missing. Add it.{found}")
-        if value is not None and not isinstance(value, kind):
+        if not isinstance(value, kind):
             raise InputError(f"{key!r} is {excerpt(value)}. It must be {_WORDS[kind]}.")
-        return default if value is None else value
+        return value
 
-    def number(self, key: str, least: float = -math.inf, most: float = math.inf) -> float:
-        return as_number(self.get(key), repr(key), least, most)
+    def number(self, key: str, least: float = -_LARGEST) -> float:
+        value = self.get(key)
+        check_numbers((value,), lambda _: repr(key), least)
+        return float(value)
 
     def choice(self, key: str, choices: tuple[str, ...], default: Any = _REQUIRED) -> Any:
         value = self.get(key, str, default)

@@ -1,18 +1,14 @@
 """A graph as TOML, the one graph format that can declare types, states and hidden nodes."""
 
-import tomllib
-
 from dbn.errors import InputError
-from dbn.formats.fields import Fields, located
+from dbn.formats.fields import Fields, located, parse_toml
 from dbn.formats.model_document import KINDS
-from dbn.model.graph import DISCRETE_KINDS, Graph, NodeSpec
+from dbn.model.graph import DISCRETE_KINDS, Graph, NodeSpec, check_node_count
 
 
 def read_graph(text: str) -> Graph:
-    try:
-        top = Fields(tomllib.loads(text))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"this is not valid TOML: {error}. Repair it there.") from None
+    check_node_count(text.count("\n[nodes.") + text.startswith("[nodes."))
+    top = Fields(parse_toml(text))
     top.allow_only("nodes")
     specs = {}
     for name, entry in top.get("nodes", dict, {}).items():

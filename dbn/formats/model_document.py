@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dbn.errors import InputError, listing, suggestion
-from dbn.formats.fields import Fields, as_number, excerpt, located
+from dbn.formats.fields import Fields, check_numbers, excerpt, located
 from dbn.model.conditional_gaussian import ConditionalGaussian
 from dbn.model.gaussian import Gaussian
-from dbn.model.graph import DISCRETE_KINDS, Graph, NodeSpec
+from dbn.model.graph import DISCRETE_KINDS, Graph, NodeSpec, check_node_count
 from dbn.model.network import Finding, Network, Node
 from dbn.model.noisy_or import NoisyOr
 from dbn.model.table import Table
@@ -31,6 +31,18 @@ Case = TypeVar("Case")
 
 
 def network_of(document: Any) -> Network:
+    top = _top(document)
+    with located("findings"):
+        findings = tuple(_finding(Fields(entry)) for entry in top.get("findings", list, []))
+    return assemble(top.get("nodes", dict), findings, top.get("fit", dict, {}))
+
+
+def graph_of(document: Any) -> Graph:
+    """The nodes with their types and states. The parameters are not looked at."""
+    return _graph(_top(document).get("nodes", dict))
+
+
+def _top(document: Any) -> Fields:
     top = Fields(document)
     top.choice("format", (FORMAT,))
     version = top.get("version", int)
@@ -39,9 +51,7 @@ def network_of(document: Any) -> Network:
             f"the model has format version {version}, and this dbn reads version {VERSION}. "
             + ("Upgrade dbn." if version > VERSION else "Correct it.")
         )
-    with located("findings"):
-        findings = tuple(_finding(Fields(entry)) for entry in top.get("findings", list, []))
-    return assemble(top.get("nodes", dict), findings, top.get("fit", dict, {}))
+    return top
 
 
 def assemble(
@@ -49,6 +59,22 @@ def assemble(
     findings: tuple[Finding, ...] = (),
     fit: Mapping[str, Any] | None = None,
 ) -> Network:
+    graph = _graph(entries)
+    discretes = {name for name, spec in graph.nodes.items() if spec.states is not None}
+    nodes: dict[str, Node] = {}
+    for name, entry in entries.items():
+        with located(f"node {name!r}"):
+            spec = graph.nodes[name]
+            if spec.kind == "gaussian" and discretes.isdisjoint(spec.parents):
+                nodes[name] = _regression(Fields(entry), spec.parents)
+            else:
+                nodes[name] = _node_with_states(Fields(entry), name, graph)
+    hidden = frozenset(name for name, spec in graph.nodes.items() if spec.hidden)
+    return Network(nodes, hidden, findings, fit or {})
+
+
+def _graph(entries: Mapping[str, Any]) -> Graph:
+    check_node_count(len(entries))
     specs: dict[str, NodeSpec] = {}
     for name, entry in entries.items():
         with located(f"node {name!r}"):
@@ -57,13 +83,7 @@ def assemble(
             states = fields.states() if kind in DISCRETE_KINDS else None
             hidden = fields.get("hidden", bool, False)
             specs[name] = NodeSpec(fields.names("parents"), kind, states, hidden)
-    graph = Graph(specs)
-    nodes: dict[str, Node] = {}
-    for name, entry in entries.items():
-        with located(f"node {name!r}"):
-            nodes[name] = _node(Fields(entry), name, graph)
-    hidden = frozenset(name for name, spec in specs.items() if spec.hidden)
-    return Network(nodes, hidden, findings, fit or {})
+    return Graph(specs)
 
 
 def _finding(fields: Fields) -> Finding:
@@ -71,16 +91,15 @@ def _finding(fields: Fields) -> Finding:
     return Finding(fields.get("kind", str), node, fields.get("message", str), details)
 
 
-def _node(fields: Fields, name: str, graph: Graph) -> Node:
+def _node_with_states(fields: Fields, name: str, graph: Graph) -> Node:
+    """One that is discrete, or has a discrete parent."""
     spec = graph.nodes[name]
     discrete, continuous = graph.discrete_parents(name), graph.continuous_parents(name)
     details = fields.get("details", dict, {})
     if spec.kind == "gaussian":
-        if discrete:
-            raise InputError(
-                f"its parent {discrete[0]!r} is discrete. Give it the type 'conditional_gaussian'."
-            )
-        return _regression(fields, spec.parents)
+        raise InputError(
+            f"its parent {discrete[0]!r} is discrete. Give it the type 'conditional_gaussian'."
+        )
     if spec.states is None:
         cases = _cases(fields, discrete, graph, lambda case: _regression(case, continuous))
         return ConditionalGaussian(spec.parents, tuple(cases), _rows(fields), details)
@@ -103,7 +122,7 @@ def _node(fields: Fields, name: str, graph: Graph) -> Node:
     found = _cases(fields, discrete, graph, lambda case: (_probabilities(case, width), _rows(case)))
     probabilities, counts = zip(*found, strict=True)
     case_rows = None if None in counts else np.array(counts)
-    return Table(spec.parents, spec.states, np.array(probabilities), case_rows, details)
+    return Table(spec.parents, spec.states, np.array(probabilities, float), case_rows, details)
 
 
 def _rows(fields: Fields) -> float | None:
@@ -121,16 +140,15 @@ def _linear(
 ) -> tuple[Floats, Floats | None]:
     """A constant and then a weight for each parent; and their standard errors, if given."""
     constant, weights = keys
-    values = [fields.number(constant, *bounds)] + [
-        as_number(value, f"{parent!r} in {weights!r}", *bounds)
-        for parent, value in zip(parents, _by_parent(fields, weights, parents), strict=True)
-    ]
-    if (stated := fields.get("standard_errors", dict, None)) is None:
-        return np.array(values), None
-    errors = [stated.get(constant), *map(Fields(stated).get(weights, dict, {}).get, parents)]
-    return np.array(values), np.array(
-        [math.nan if error is None else as_number(error, "a standard error", 0) for error in errors]
+    values = [fields.get(constant), *_by_parent(fields, weights, parents)]
+    check_numbers(
+        values, lambda at: f"{parents[at - 1]!r} in {weights!r}" if at else repr(constant), *bounds
     )
+    if (stated := fields.get("standard_errors", dict, None)) is None:
+        return np.array(values, float), None
+    errors = [stated.get(constant), *map(Fields(stated).get(weights, dict, {}).get, parents)]
+    check_numbers([e for e in errors if e is not None], lambda _: "a standard error", 0)
+    return np.array(values, float), np.array(errors, float)  # None becomes NaN.
 
 
 def _by_parent(fields: Fields, key: str, parents: Sequence[str]) -> list[Any]:
@@ -144,7 +162,8 @@ def _by_parent(fields: Fields, key: str, parents: Sequence[str]) -> list[Any]:
 
 
 def _probabilities(case: Fields, width: int) -> list[float]:
-    values = [as_number(p, "a probability", 0, 1) for p in case.get("probabilities", list)]
+    values: list[float] = case.get("probabilities", list)
+    check_numbers(values, lambda _: "a probability", 0, 1)
     if len(values) != width:
         raise InputError(f"it has {len(values)} probabilities for {width} states. Give one each.")
     total = math.fsum(values)
@@ -175,7 +194,7 @@ def _cases(
             if position in found:
                 raise InputError(f"{case.values.get('given', {})} is given twice. Remove one.")
             found[position] = read(case)
-        except InputError as error:  # Not `located`, which would double the cost of a case.
+        except InputError as error:  # Not `located`: a table may have millions of cases.
             raise InputError(f"case {number}: {error}") from None
     if len(found) < math.prod(map(len, states)):
         lacking = next(c for at, c in enumerate(itertools.product(*states)) if at not in found)

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from dbn.errors import InputError
-from dbn.formats.fields import decode, located, parse_json
+from dbn.formats.fields import located
 from dbn.formats.model_document import FORMAT, VERSION, network_of
 from dbn.model.conditional_gaussian import ConditionalGaussian
 from dbn.model.gaussian import Gaussian
@@ -20,8 +20,13 @@ from dbn.stats.arrays import Floats
 
 
 def loads(content: bytes, where: object) -> Network:
+    """A model as dbn wrote it. `reading` is slower, and explains a hand's mistakes better."""
     with located(where):
-        return network_of(parse_json(decode(content)))
+        try:
+            document = from_json(content)
+        except ValueError as error:
+            raise InputError(f"this is not valid JSON ({error}).") from None
+        return network_of(document)
 
 
 def dumps(network: Network) -> bytes:
@@ -102,14 +107,13 @@ def _linear(
 ) -> dict[str, Any]:
     """A constant and a weight for each parent, and their standard errors in the same shape."""
 
-    def named(values: list[float]) -> dict[str, Any]:
-        return {keys[0]: values[0], keys[1]: dict(zip(node.parents, values[1:], strict=True))}
-
-    values = [float(constant), *weights.tolist()]
-    _require_finite(values)
-    if node.standard_errors is None:
-        return named(values)
-    return named(values) | {"standard_errors": named(node.standard_errors.tolist())}
+    values, (first, second) = weights.tolist(), keys
+    _require_finite([constant, *values])
+    line = {first: float(constant), second: dict(zip(node.parents, values, strict=True))}
+    if node.standard_errors is not None:
+        own, *others = node.standard_errors.tolist()
+        line["standard_errors"] = {first: own, second: dict(zip(node.parents, others, strict=True))}
+    return line
 
 
 def _record(node: Node) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 
 from dbn.errors import InputError
 from dbn.formats.fields import excerpt
-from dbn.model.graph import Graph, NodeSpec
+from dbn.model.graph import Graph, NodeSpec, check_node_count
 
 _FAMILY = re.compile(r"\s*\[([^\[\]|]*)(?:\|([^\[\]|]*))?\]")
 
@@ -12,6 +12,7 @@ _FAMILY = re.compile(r"\s*\[([^\[\]|]*)(?:\|([^\[\]|]*))?\]")
 def read_graph(text: str) -> Graph:
     # R prints a string as `[1] "..."`, and people paste all of that.
     text = re.sub(r'^(?:\[1\] )?"(.*)"$', r"\1", text.strip(), flags=re.DOTALL)
+    check_node_count(text.count("["))
     specs: dict[str, NodeSpec] = {}
     at = 0
     while at < len(text):

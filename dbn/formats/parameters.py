@@ -3,10 +3,8 @@
 import itertools
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
-
-import numpy as np
 
 from dbn.formats.fields import label
 from dbn.formats.model_json import givens
@@ -30,9 +28,23 @@ def parameter_columns(
     `given` is a JSON object. None stands where a column does not apply or is not known.
     """
     columns: Columns = {column: [] for column in TEXT_COLUMNS + NUMBER_COLUMNS}
+    inferred = inferred_nodes(network)
     for name in network.nodes if names is None else names:
-        _add_node(columns, network, name, each)
+        _add_node(columns, network, name, inferred, each)
     return columns
+
+
+def inferred_nodes(network: Network) -> set[str]:
+    """Those that EM filled in. Counts that involve one would understate a table's error."""
+    return {*network.hidden, *map(str, recorded(network, "em", "incomplete", kind=list) or ())}
+
+
+def recorded(network: Network, *keys: str, kind: Any = int | float) -> Any:
+    """An entry of the run's record, or None: a model written by hand may hold anything there."""
+    found: Any = network.fit
+    for key in keys:
+        found = found.get(key) if isinstance(found, Mapping) else None
+    return found if isinstance(found, kind) else None
 
 
 def count_values(network: Network, name: str) -> int:
@@ -45,10 +57,10 @@ def count_values(network: Network, name: str) -> int:
     return len(node.parents) + (2 if isinstance(node, Gaussian) else 1)
 
 
-def _add_node(columns: Columns, network: Network, name: str, most: int) -> None:
+def _add_node(columns: Columns, network: Network, name: str, inferred: set[str], most: int) -> None:
     node = network.nodes[name]
     if isinstance(node, Table):
-        _add_table(columns, network, name, node, most)
+        _add_table(columns, network, node, inferred.isdisjoint((name, *node.parents)), most)
     elif isinstance(node, ConditionalGaussian):
         cases = zip(givens(network, node.discrete_parents), node.cases, strict=True)
         for given, case in itertools.islice(cases, most):
@@ -83,7 +95,7 @@ def _add_linear(columns: Columns, node: Gaussian | NoisyOr, given: str) -> None:
     columns["rows"] += [None if node.rows is None else float(node.rows)] * size
 
 
-def _add_table(columns: Columns, network: Network, name: str, node: Table, most: int) -> None:
+def _add_table(columns: Columns, network: Network, node: Table, counted: bool, most: int) -> None:
     width = len(node.states)
     values = node.probabilities[: -(-most // width)]
     cases = len(values)
@@ -92,14 +104,12 @@ def _add_table(columns: Columns, network: Network, name: str, node: Table, most:
     columns["parameter"] += ["probability"] * values.size
     columns["parent"] += [None] * values.size
     columns["state"] += [label(state) for state in node.states] * cases
-    columns["value"] += values.ravel().tolist()
-    errors = np.full(values.shape, None)
-    rows = np.full(values.shape, None)
-    if node.case_rows is not None:
-        counts = node.case_rows[:cases, None].astype(float)
-        # Counts that involve a hidden node are only expected, and would understate the error.
-        seen = (counts[:, 0] > 0) & network.hidden.isdisjoint((name, *node.parents))
-        errors[seen] = np.sqrt(np.abs(values[seen] * (1 - values[seen])) / counts[seen])
-        rows[:] = counts.astype(object)
-    columns["standard_error"] += errors.ravel().tolist()
-    columns["rows"] += rows.ravel().tolist()
+    probabilities = values.ravel().tolist()
+    columns["value"] += probabilities
+    counts = [None] * cases if node.case_rows is None else node.case_rows[:cases].tolist()
+    rows = [count for count in counts for _ in range(width)]
+    columns["rows"] += rows
+    columns["standard_error"] += [
+        math.sqrt(abs(p * (1 - p)) / count) if counted and count else None
+        for p, count in zip(probabilities, rows, strict=True)
+    ]

@@ -7,6 +7,7 @@ from dbn.errors import InputError, listing
 from dbn.formats.fields import Fields, located
 from dbn.formats.model_document import assemble
 from dbn.model.gaussian import Gaussian
+from dbn.model.graph import check_node_count
 from dbn.model.network import Network
 
 _INTERCEPT = "(Intercept)"
@@ -15,8 +16,9 @@ _INTERCEPT = "(Intercept)"
 def read_model(document: Any) -> Network:
     top = Fields(document)
     cpds = top.get("cpds", dict)
+    check_node_count(len(cpds))
     entries = {}
-    for name in (*top.names("nodes"), *cpds):
+    for name in dict.fromkeys((*top.names("nodes"), *cpds)):
         with located(f"node {name!r}"):
             if name not in cpds:
                 raise InputError("it has no entry in 'cpds'. Add one.")

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from typing import Any
 
-from dbn.errors import InputError, listing
+from dbn.errors import InputError
 from dbn.formats import bif, digraph, dot, edge_list, graph_toml, model_string, pgmpy_json
 from dbn.formats.fields import decode, parse_json, repeated
-from dbn.formats.model_document import network_of
+from dbn.formats.model_document import graph_of, network_of
 from dbn.model.graph import Graph
 from dbn.model.network import Network
 
@@ -39,23 +40,31 @@ def read_inline_graph(text: str) -> Graph:
 
 def read_graph(content: bytes, suffix: str) -> Graph:
     graph = _parse_graph(content, suffix)
-    if twice := repeated(unicodedata.normalize("NFC", name) for name in graph.nodes):
+    if twice := repeated(map(_as_seen, graph.nodes)):
+        spellings = " and ".join(ascii(n) for n in graph.nodes if _as_seen(n) == twice[0])
         raise InputError(
-            f"the name {listing(twice)} is spelt in two ways, with its accents joined to their "
-            "letters and apart from them. Copy the column's own spelling to every place."
+            f"the name {twice[0]!r} is spelt in two ways that look alike, {spellings}: with "
+            "separate accents or a no-break space. Copy the column's own spelling to every place."
         )
     return graph
+
+
+def _as_seen(name: str) -> str:
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 def _parse_graph(content: bytes, suffix: str) -> Graph:
     text = _text(content, "a graph")
     if suffix in _GRAPH_READERS:
         return _GRAPH_READERS[suffix](text)
-    if _MODEL_START.match(text):
-        return read_model(content, suffix).graph
+    if suffix in MODEL_SUFFIXES or _MODEL_START.match(text):
+        found = _parse_model(text, suffix)
+        return found.graph if isinstance(found, Network) else graph_of(found)
     if _DOT_START.match(text):
         return dot.read_graph(text)
-    if text.lstrip().startswith(("[", '"[')) and not text.lstrip().startswith("[nodes."):
+    if text.lstrip().startswith("[nodes."):
+        return graph_toml.read_graph(text)
+    if text.lstrip().startswith(("[", '"[')):
         return model_string.read_graph(text)
     try:
         return edge_list.read_graph(text)
@@ -72,12 +81,18 @@ def read_model(content: bytes, suffix: str) -> Network:
             "this is not a model. Give a model.json, the folder that holds one, a BIF file or "
             "pgmpy's Gaussian JSON. `dbn fit` makes a model from a graph and data."
         )
+    found = _parse_model(text, suffix)
+    return found if isinstance(found, Network) else network_of(found)
+
+
+def _parse_model(text: str, suffix: str) -> Any:
+    """The network in another tool's file, or the contents of a `model.json`."""
     if suffix != ".json" and not text.lstrip().startswith("{"):
         return bif.read_model(text)
     document = parse_json(text)
     if isinstance(document, dict) and "cpds" in document:
         return pgmpy_json.read_model(document)
-    return network_of(document)
+    return document
 
 
 def _text(content: bytes, wanted: str) -> str:

@@ -1,7 +1,9 @@
 import networkx
 import numpy as np
+import pandas as pd
 import pytest
 
+import dbn
 from dbn import InputError
 from dbn.model.graph import NodeSpec
 from dbn.pipeline.load import MAX_GRAPH_BYTES, load_graph
@@ -57,6 +59,7 @@ def read(tmp_path):
         ("g.csv", '"","to","from"\n"1","rain","sun"\n2,wet,sun\n3,wet,rain\n4,,été'),
         ("g.txt", EDGES),
         ("g.toml", TOML),
+        ("g.txt", TOML),
         ("g.dot", DOT),
         ("g.dagitty", DAGITTY),
         ("g.txt", DAGITTY),
@@ -150,7 +153,7 @@ def test_a_model_serves_as_a_graph(tmp_path):
         ("g.csv", "from,to\n\na;b\n", "line 3 has 1 field"),
         ("g.csv", "from,to\na,b,c\n", "line 2 has 3 fields"),
         ("g.csv", "from,to\na,b\n,c\n", "line 3 has nothing under 'from'"),
-        ("g.csv", 'from,to\na,"b\nb,c\n', "line 2 opens a quote"),
+        ("g.csv", 'from,to\na,"b\nb,c\n', "line 2 has a quote that runs past"),
         ("g.csv", "from,to\na,b\nb,c\nc,a\n", "cycle: a -> b -> c -> a"),
         ("g.csv", EDGES.encode("cp1252"), "line 5 is not UTF-8"),
         ("g.csv", EDGES.encode("utf-16"), "line 1 is not UTF-8"),
@@ -168,7 +171,10 @@ def test_a_model_serves_as_a_graph(tmp_path):
         ("g.toml", "[nodes.a]\nstates = []", "0 states"),
         ("g.toml", "[nodes.a]\nstates = [1, 2]\ntype = 'gaussian'", "has no states"),
         ("g.toml", "[nodes.a.b]", 'nodes."a.b"'),
-        ("g.toml", "My graph\n[nodes.a]", "not valid TOML.*line 1"),
+        ("g.toml", "My graph\n[nodes.a]", "line 1.*The line is 'My graph'"),
+        ("g.toml", "[nodes.a]\nhidden\xa0= true", r"The line is 'hidden\\xa0"),
+        ("g.toml", "[nodes.wet grass]", "in double quotes"),
+        ("g.csv", "from,to\na b,c\na\xa0b,d", "'a b' is spelt in two ways"),
         ("g.dot", "graph {\n a -- b }", "line 2: the edge 'a -- b' is undirected"),
         ("g.dot", "digraph { edge [dir=none]; a -> b }", "undirected"),
         ("g.dot", "digraph { a -> b [dir=both] }", "bidirected"),
@@ -191,12 +197,36 @@ def test_a_fault_is_named(read, name, text, message):
         read(name, text)
 
 
-def test_a_file_past_the_limit_is_refused_unread(tmp_path):
-    with (tmp_path / "g.csv").open("wb") as file:
+@pytest.mark.parametrize("name", ["g.csv", "g.json", "g.bif"])
+def test_a_file_past_the_limit_is_refused_unread(tmp_path, name):
+    with (tmp_path / name).open("wb") as file:
         file.write(b"\xff")  # Reading would stop here, with another message.
         file.truncate(MAX_GRAPH_BYTES + 1)
     with pytest.raises(InputError, match="limit for a graph is 64 MB"):
-        load_graph(tmp_path / "g.csv")
+        load_graph(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "node"),
+    [
+        ("g.csv", "from,to\n", "x{},\n"),
+        ("g.toml", "", "[nodes.x{}]\n"),
+        ("g.dot", "digraph {", "x{};"),
+        ("g.gml", "graph [", "node [ id {} ]"),
+        ("g.txt", "", "[x{}]"),
+        ("g.bif", "", "variable x{} {{ }}"),
+    ],
+)
+def test_too_many_nodes_are_refused_before_the_end(read, monkeypatch, name, start, node):
+    monkeypatch.setattr("dbn.model.graph.MAX_NODES", 50)
+    with pytest.raises(InputError, match="limit is 50"):
+        read(name, start + "".join(map(node.format, range(60))) + "a broken end = = [")
+
+
+def test_accents_encoded_another_way_than_in_the_data_are_named(read):
+    graph = read("g.csv", "from,to\ne\u0301te\u0301,sun")
+    with pytest.raises(InputError, match="encodes its accents another way"):
+        dbn.fit(pd.DataFrame({"été": [1.0, 2.0], "sun": [1.0, 2.0]}), graph)
 
 
 def test_the_longest_chain_is_read_and_one_more_node_is_refused(read):

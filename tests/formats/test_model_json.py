@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dbn import InputError
+from dbn.formats.fields import located
 from dbn.formats.model_json import dumps, loads
+from dbn.formats.reading import read_model
 from dbn.model.gaussian import Gaussian
 from dbn.model.network import Finding, Network
 from tests.reference import DISCRETE, EVERY_KIND, GAUSSIAN, MIXED, every_kind, reference_network
@@ -21,7 +23,8 @@ def document():
 
 
 def read(contents):
-    return loads(json.dumps(contents).encode(), "m.json")
+    with located("m.json"):
+        return read_model(json.dumps(contents).encode(), ".json")
 
 
 def test_a_version_1_model_opens():
@@ -148,4 +151,6 @@ def test_a_fault_is_named(path, value, message):
 )
 def test_broken_json_is_named(content, message):
     with pytest.raises(InputError, match=message):
+        read_model(content, ".json")
+    with pytest.raises(InputError, match=r"^m\.json: "):
         loads(content, "m.json")
