@@ -18,4 +18,4 @@ def export(model: str, to: str, out: str | None) -> None:
 
     text = export(model, to=to, out=out)
     if out is None:
-        click.echo(text, nl=False)
+        click.echo(text.encode(), nl=False)  # UTF-8, whatever the locale.

@@ -1,8 +1,16 @@
 """`dbn show`."""
 
+import shutil
+import sys
+from functools import partial
+from typing import TYPE_CHECKING
+
 import click
 
 from dbn.cli.terminal import json_option
+
+if TYPE_CHECKING:
+    from dbn.report.text import Screen
 
 
 @click.command()
@@ -25,4 +33,13 @@ def show(model: str, node: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         click.echo(model_json.dumps(load(model)), nl=False)
     else:
-        click.echo(text.describe(load(model), names=node))
+        click.echo(text.describe(load(model), names=node, screen=screen()))
+
+
+def screen() -> "Screen":
+    """On a terminal, sentences are wrapped to its width and names are bold."""
+    from dbn.report.text import PLAIN, Screen
+
+    if not sys.stdout.isatty():
+        return PLAIN
+    return Screen(min(shutil.get_terminal_size().columns, 100), partial(click.style, bold=True))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import networkx
     import pandas
 
-_PREVIEW_ROWS = 60
+_PREVIEW_PARAMETERS = 40
 
 
 class Model(Network):
@@ -25,10 +25,10 @@ class Model(Network):
         return cls(network.nodes, network.hidden, network.findings, network.fit)
 
     def __repr__(self) -> str:
-        return text.describe(self, most=_PREVIEW_ROWS)
+        return text.describe(self, most=_PREVIEW_PARAMETERS)
 
     def _repr_html_(self) -> str:
-        return tables.notebook_table(self, most=_PREVIEW_ROWS)
+        return tables.notebook_table(self, most=_PREVIEW_PARAMETERS)
 
     def to_dict(self) -> dict[str, Any]:
         """What `model.json` holds."""

@@ -1,13 +1,9 @@
 """What the terminal, the notebook and the page all say about a model, as plain text."""
 
-import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from dbn.formats.fields import label
-from dbn.formats.parameters import count_values, parameter_columns
+from dbn.formats.parameters import recorded
 from dbn.model.network import Finding, Network
 
 KIND_NAMES = {
@@ -18,56 +14,6 @@ KIND_NAMES = {
 }
 
 
-class Parameter(NamedTuple):
-    """A row of the parameter table."""
-
-    node: str
-    type: str
-    given: str
-    parameter: str
-    parent: str | None
-    state: str | None
-    value: float
-    standard_error: float | None
-    rows: float | None
-
-    @property
-    def case(self) -> str:
-        return _case(self.given)
-
-    @property
-    def term(self) -> str:
-        if self.state is not None:
-            return f"P({self.state})"
-        return self.parameter if self.parent is None else f"{self.parameter} of {self.parent}"
-
-
-@lru_cache(maxsize=256)
-def _case(given: str) -> str:
-    return ", ".join(f"{parent}={label(state)}" for parent, state in json.loads(given).items())
-
-
-def parameters(network: Network, names: Iterable[str], each: int) -> list[Parameter]:
-    columns = parameter_columns(network, names, each).values()
-    return list(map(Parameter._make, zip(*columns, strict=True)))
-
-
-def leading_parameters(
-    network: Network, names: Iterable[str], each: int, most: int
-) -> Iterator[list[Parameter]]:
-    """Up to `each` parameters of one node after another, until there are `most` in all."""
-    for name in names:
-        if most <= 0:
-            return
-        some = parameters(network, [name], min(each, most))
-        most -= len(some)
-        yield some
-
-
-def left_out(network: Network, names: Iterable[str], shown: int) -> int:
-    return sum(count_values(network, name) for name in names) - shown
-
-
 def counted(count: float, noun: str, plural: str = "") -> str:
     return f"{amount(count)} {noun if count == 1 else plural or noun + 's'}"
 
@@ -76,11 +22,11 @@ def amount(count: float | None) -> str:
     """Rows are fractional where they are weighted or expected."""
     if count is None:
         return ""
-    return f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
+    return f"{count:,.0f}" if count >= 99.95 else f"{count:.3g}"
 
 
-def number(value: float | None, digits: int = 6) -> str:
-    return "" if value is None else f"{value + 0.0:.{digits}g}"
+def number(value: float, digits: int = 6) -> str:
+    return f"{value + 0.0:.{digits}g}"
 
 
 def shape(network: Network) -> str:
@@ -88,35 +34,49 @@ def shape(network: Network) -> str:
     edges = counted(sum(len(node.parents) for node in network.nodes.values()), "edge")
     hidden = f", {len(network.hidden):,} of them hidden" * bool(network.hidden)
     if len(kinds) == 1:
-        return f"{counted(len(network.nodes), f'{next(iter(kinds))} node')}{hidden}, {edges}"
+        return f"{counted(len(network.nodes), f'{next(iter(kinds))} node')}{hidden}, {edges}."
     parts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
-    return f"{len(network.nodes):,} nodes ({parts}){hidden}, {edges}"
+    return f"{len(network.nodes):,} nodes ({parts}){hidden}, {edges}."
 
 
 def origin(network: Network) -> str:
     """How the model was fitted; nothing for one written by hand."""
-    fit = network.fit
-    nouns = (
-        ("rows", "row", ""),
-        ("files_read", "file read", "files read"),
-        ("passes", "pass", "passes"),
-    )
-    parts = [counted(fit[key], *noun) for key, *noun in nouns if _is_number(fit.get(key))]
-    if "method" in fit and len(network.states) < len(network.nodes):
-        parts.insert(0, f"method {fit['method']}")
-    return ", ".join(parts)
+    rows = recorded(network, "rows")
+    if rows is None:
+        return ""
+    ways = []
+    if len(network.states) < len(network.nodes) and "method" in network.fit:
+        ways.append(f"method {network.fit['method']}")
+    if network.states and (prior := recorded(network, "options", "prior", kind=str)):
+        ways.append(f"prior {prior}")
+    if (steps := recorded(network, "em", "steps")) is not None:
+        ending = "converged" if recorded(network, "em", "converged") else "not converged"
+        ways.append(f"EM {ending} after {counted(steps, 'step')}")
+    work = []
+    read, listed = recorded(network, "files_read"), recorded(network, "inputs", "files")
+    if read is not None and listed and read < listed:
+        work.append(f"{amount(read)} of {counted(listed, 'file')} read")
+    elif read:
+        work.append(f"{counted(read, 'file')} read")
+    if (passes := recorded(network, "passes")) is not None:
+        work.append(counted(passes, "pass", "passes"))
+    if (seconds := recorded(network, "seconds")) is not None:
+        work.append(f"{seconds:,.{2 if seconds < 10 else 0}f} s")
+    how = f" ({', '.join(ways)})" * bool(ways) + f": {', '.join(work)}" * bool(work)
+    return f"Fitted to {counted(rows, 'row')}{how}."
 
 
 def accuracy(network: Network) -> str:
-    claim = network.fit.get("accuracy")
-    if not isinstance(claim, dict):
+    claim = recorded(network, "accuracy", kind=dict)
+    if claim is None:
         return ""
-    if not all(_is_number(claim.get(key)) for key in ("kl", "tv", "confidence")):
+    kl, tv, confidence = (recorded(network, "accuracy", key) for key in ("kl", "tv", "confidence"))
+    if None in (kl, tv, confidence):
         return _sentence(f"No accuracy is claimed. {_sentence(claim.get('reason') or '')}")
     assumed = f" This assumes that {claim['assumes']}" if claim.get("assumes") else ""
     return _sentence(
-        f"With {claim['confidence']:.0%} confidence, sampling error is at most KL "
-        f"{claim['kl']:.3g} (total variation {claim['tv']:.3g}).{assumed}"
+        f"With {confidence:.0%} confidence, sampling error is at most KL {kl:.3g} "
+        f"(total variation {tv:.3g}).{assumed}"
     )
 
 
@@ -137,8 +97,3 @@ def printable(text: str) -> str:
 def _sentence(text: object) -> str:
     words = str(text).strip().rstrip(".")
     return words and f"{words[0].upper()}{words[1:]}."
-
-
-def _is_number(value: object) -> bool:
-    """The record of a model written by hand may hold anything."""
-    return isinstance(value, int | float)

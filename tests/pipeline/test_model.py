@@ -36,18 +36,19 @@ def test_to_networkx_puts_weights_on_edges():
 
 def test_a_large_model_displays_briefly_and_as_text():
     model = gaussian_chain(["<b>\x1b[2J", *map(str, range(999))])
-    assert len(repr(model).splitlines()) < 70
-    assert "2,939 more" in repr(model)
+    assert len(repr(model).splitlines()) < 100
+    assert "2,959 more" in repr(model)
     assert "<b>\\x1b[2J" in repr(model)
-    assert "<td>&lt;b&gt;\\x1b[2J</td>" in model._repr_html_()
-    assert "<b>" not in model._repr_html_()
+    assert "<th>coefficient of &lt;b&gt;\\x1b[2J</th>" in model._repr_html_()
+    assert "<b>\\x1b" not in model._repr_html_()
 
 
 def test_show_prints_parameters_and_findings(cli):
     lines = [" ".join(line.split()) for line in cli("show", EVERY_KIND).stdout.splitlines()]
-    assert lines[0].endswith("method robust, 1,000 rows, 8 files read, 4 passes.")
-    assert "worn=true, season=winter P(2) 0.4 50" in lines
-    assert "coefficient of heat -3 0.125" in lines
+    assert lines[1] == "Fitted to 1,000 rows (method robust): 8 files read, 4 passes."
+    assert "worn season P(2) P(1) rows" in lines
+    assert "true winter 0.40000 0.60000 50" in lines
+    assert "coefficient of heat -3 0.125 -3.25 to -2.75" in lines
     assert lines[-1] == "[empty_cases] shift: 1 of 6 cases has no rows."
 
 

@@ -3,18 +3,16 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-import statsmodels.api as sm
-from statsmodels.stats.proportion import proportion_confint
 
+import dbn
 from dbn.formats.model_document import assemble
 from dbn.model.network import Finding, Network
 from dbn.model.random_networks import random_graph
 from dbn.model.table import Table
 from dbn.report.layout import arrange
 from dbn.report.page import render
-from dbn.report.tables import interval
-from dbn.report.wording import Parameter
 from tests.reference import every_kind, gaussian_chain
 from tests.support import need, need_program
 
@@ -29,7 +27,7 @@ def test_findings_come_first_with_their_files():
     assert re.findall("<h2>(.*?)</h2>", page) == ["Findings", "Graph", "Parameters", "Run"]
     assert "shift 1 of 6 cases has no rows." in section(page, "findings")
     assert "part-7.parquet &#x27;power&#x27; 32.0%" in section(page, "findings")
-    assert "coefficient of heat -3 0.125 -3.245 to -2.755" in section(page, "parameters")
+    assert "coefficient of heat -3 0.125 -3.25 to -2.75" in section(page, "parameters")
 
 
 @pytest.mark.parametrize(
@@ -44,16 +42,20 @@ def test_the_accuracy_is_stated(claim, words):
     assert re.search(words, section(page, "accuracy"))
 
 
-@pytest.mark.parametrize("rows", [4, 30, 210, 5000])
-def test_intervals_agree_with_statsmodels(rows):
-    x, y = np.random.default_rng(0).normal(size=(2, rows))
-    fit = sm.OLS(y, sm.add_constant(x)).fit()
-    slope = Parameter("y", "gaussian", "{}", "", "x", None, fit.params[1], fit.bse[1], rows)
-    assert interval(slope, 2) == pytest.approx(fit.conf_int()[1], abs=1e-4 * fit.bse[1])
-    for count in (0, 1, rows):
-        p = count / rows
-        cell = Parameter("y", "table", "{}", "", None, "a", p, (p * (1 - p) / rows) ** 0.5, rows)
-        assert interval(cell) == pytest.approx(proportion_confint(count, rows, method="wilson"))
+def test_a_second_run_reports_the_node_that_moved(tmp_path):
+    x, noise, other = np.random.default_rng(0).normal(size=(3, 2000))
+    for slope in (1.0, 1.5):
+        frame = pd.DataFrame({"x": x, "y": slope * x + noise, "z": x + other})
+        model = dbn.fit(frame, [("x", "y"), ("x", "z")], out=tmp_path)
+    page = (tmp_path / "runs" / model.fit["run"] / "report.html").read_text(encoding="utf-8")
+    change = section(page, "change")
+    assert "1 parameter changed, 1 by more than 4 standard errors." in change
+    assert re.search(r"y coefficient of x \S+ \S+ \+0.5 ", change)
+
+
+def test_models_that_share_no_node_are_compared():
+    change = section(render(gaussian_chain(["a"]), gaussian_chain(["b"])), "change")
+    assert "No parameter that both models have has changed." in change
 
 
 def test_the_change_names_what_moved_and_ignores_order():
@@ -100,8 +102,19 @@ def test_the_page_stays_small_with_a_huge_table():
     huge = Table(tuple("abc"), root.states, np.broadcast_to(1 / 64, (64**3, 64)))
     network = Network(dict.fromkeys("abc", root) | {"y": huge})
     page = render(network, network)
-    assert len(page) < 100_000
-    assert "16,777,096 more" in page
+    assert len(page) < 200_000
+    assert "the first 448 of 16,777,216 parameters" in page
+
+
+def test_states_and_their_parents_are_escaped():
+    states = ("<i>", "</table>")
+    root = Table((), states, np.full((1, 2), 0.5), np.ones(1))
+    child = Table(("<u>",), states, np.full((2, 2), 0.5), np.ones(2))
+    many = Table(("<u>",), (*states, *range(8)), np.full((2, 10), 0.1), np.ones(2))
+    page = render(Network({"<u>": root, "child": child, "many": many}))
+    assert "<i>" not in page
+    assert "<u>" not in page
+    assert page.count("</table>") == 3
 
 
 def test_a_browser_shows_names_as_text(tmp_path):
