@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from dbn.cli.terminal import filter_option, json_option, scheduler_option
+from dbn.cli.terminal import filter_option, json_option, scheduler_option, screen
 
 if TYPE_CHECKING:
     from dbn.pipeline.model import Model
@@ -48,4 +48,4 @@ def print_fit(model: "Model", as_json: bool) -> None:
     from dbn.formats import model_json
     from dbn.report.text import summary
 
-    click.echo(model_json.dumps(model).rstrip() if as_json else summary(model))
+    click.echo(model_json.dumps(model).rstrip() if as_json else summary(model, screen()))

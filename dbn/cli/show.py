@@ -1,16 +1,8 @@
 """`dbn show`."""
 
-import shutil
-import sys
-from functools import partial
-from typing import TYPE_CHECKING
-
 import click
 
-from dbn.cli.terminal import json_option
-
-if TYPE_CHECKING:
-    from dbn.report.text import Screen
+from dbn.cli.terminal import json_option, screen
 
 
 @click.command()
@@ -34,12 +26,3 @@ def show(model: str, node: tuple[str, ...], as_json: bool) -> None:
         click.echo(model_json.dumps(load(model)), nl=False)
     else:
         click.echo(text.describe(load(model), names=node, screen=screen()))
-
-
-def screen() -> "Screen":
-    """On a terminal, sentences are wrapped to its width and names are bold."""
-    from dbn.report.text import PLAIN, Screen
-
-    if not sys.stdout.isatty():
-        return PLAIN
-    return Screen(min(shutil.get_terminal_size().columns, 100), partial(click.style, bold=True))

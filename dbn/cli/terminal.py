@@ -2,12 +2,17 @@
 
 import json
 import logging
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from dbn.report.text import Screen
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 scheduler_option = click.option(
@@ -26,6 +31,15 @@ filter_option = click.option(
 
 def print_json(document: Any) -> None:
     click.echo(json.dumps(document, allow_nan=False, ensure_ascii=False))
+
+
+def screen() -> "Screen":
+    """On a terminal, sentences are wrapped to its width and names are bold."""
+    from dbn.report.text import PLAIN, Screen
+
+    if not sys.stdout.isatty():
+        return PLAIN
+    return Screen(min(shutil.get_terminal_size().columns, 100), partial(click.style, bold=True))
 
 
 class _ProgressBars(logging.Handler):
