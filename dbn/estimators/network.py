@@ -34,7 +34,7 @@ def fit_network(problem: Problem) -> Estimator[Network]:
     if census.incomplete and problem.settings.missing == "em":
         from dbn.estimators.em import fit_by_em  # With the inference engine, slow to import.
 
-        fitted = yield from fit_by_em(_with_states(problem, census))
+        fitted = yield from fit_by_em(_with_states(problem, census), census)
     else:
         parts = yield from resume(complete, found["nodes"])
         fitted = _with_gaps(combine(parts.values()), census)

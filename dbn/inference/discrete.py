@@ -7,7 +7,7 @@ conditional table times the mass of its message, and it hands that mass on to it
 import math
 
 from dbn.inference.ordering import add_variable, earliest, join, order_pending
-from dbn.inference.workspace import GAP, NONE, OBSERVED, Model, Workspace, step
+from dbn.inference.workspace import GAP, NONE, OBSERVED, Model, Workspace, stage, step
 
 
 @step
@@ -95,7 +95,7 @@ def _file(work: Workspace, at: int) -> None:
     factor.next, variable.bucket = variable.bucket, at
 
 
-@step
+@stage
 def plan(work: Workspace) -> bool:
     """Order the variables of the row's factors. False past the limit."""
     for factor in work.factors[: work.used[0].factors]:

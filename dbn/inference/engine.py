@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from dbn.errors import InputError, listing
 from dbn.inference.gaps import solve_rows
 from dbn.inference.observed import score_observed
 from dbn.inference.parameters import Parameters
-from dbn.inference.structure import Structure
+from dbn.inference.structure import GAUSSIAN, NOISY_OR, Structure
 from dbn.inference.workspace import MAX_CELLS, NONE, Model, Results, Workspace
 from dbn.model.network import Network
 from dbn.stats.arrays import Floats, Ints
 from dbn.stats.block import Block
 
+_NO_NODES = np.empty(0, np.int64)
 _NOTHING = Results(
     row_logs=np.empty(0),
     node_logs=np.empty(0),
@@ -28,7 +30,7 @@ _NOTHING = Results(
 
 @dataclass(frozen=True)
 class Expected:
-    """A summary: the statistics of the families with gaps, and the likelihood of everything."""
+    """A summary: the statistics and the likelihood of noisy-ORs, and of families with gaps."""
 
     log_likelihood: float
     counts: Floats
@@ -48,29 +50,31 @@ class Engine:
     """Takes blocks that have a column for every node, coded by the network's own states."""
 
     structure: Structure
-    model: Model
-    logs: Floats
+    parameters: Parameters
     remedy: str
     """What to tell the user when a row is past the limit."""
 
     @classmethod
     def of(cls, network: Network, remedy: str = "") -> "Engine":
         structure = Structure.of(network.graph)
-        return cls.at(structure, Parameters.of(structure, network), remedy)
+        return cls(structure, Parameters.of(structure, network), remedy)
 
-    @classmethod
-    def at(cls, structure: Structure, parameters: Parameters, remedy: str) -> "Engine":
+    @cached_property
+    def logs(self) -> Floats:
         with np.errstate(divide="ignore"):
-            logs = np.log(parameters.probabilities)
-        model = Model(
+            return np.log(self.parameters.probabilities)
+
+    @cached_property
+    def model(self) -> Model:
+        structure, variances = self.structure, self.parameters.variances
+        return Model(
             nodes=structure.nodes,
             links=structure.links,
-            equations=parameters.equations,
-            precisions=1 / parameters.variances,
-            peaks=-np.log(2 * np.pi * parameters.variances) / 2,
-            surprises=structure.reduce_distributions(np.maximum, logs) - logs,
+            equations=self.parameters.equations,
+            precisions=1 / variances,
+            peaks=-np.log(2 * np.pi * variances) / 2,
+            surprises=structure.reduce_distributions(np.maximum, self.logs) - self.logs,
         )
-        return cls(structure, model, logs, remedy)
 
     def score(self, block: Block, explain: bool = False) -> Results:
         """Log-likelihoods by row and by node; with `explain`, each row's most surprising node."""
@@ -79,7 +83,7 @@ class Engine:
             results = results._replace(
                 surprises=np.full(len(block), -np.inf), culprits=np.full(len(block), NONE)
             )
-        return self._run(block, results)[0]
+        return self._run(block, results, observed=np.arange(len(self.structure.names)))[0]
 
     def beliefs(self, block: Block, names: Sequence[str]) -> dict[str, Floats]:
         """For each node, its states' probabilities or else its mean and variance, by rows.
@@ -99,7 +103,7 @@ class Engine:
                 beliefs[name][:] = block.codes[at] == np.arange(size)[:, None]
             else:
                 beliefs[name][0] = block.values[at]
-        self._run(block, _NOTHING._replace(beliefs=table), wanted)
+        self._run(block, _NOTHING._replace(beliefs=table), wanted=wanted)
         with np.errstate(invalid="ignore"):
             for name, size in zip(names, sizes, strict=True):
                 if size:
@@ -107,32 +111,49 @@ class Engine:
         return beliefs
 
     def expect(self, block: Block, centres: Floats, chained: Collection[str]) -> Expected:
-        """The E-step. The noisy-OR nodes of `chained` are counted in complete families too."""
-        sums = np.zeros(self.structure.lengths["sums"])
+        """The E-step. Complete families are left to a summary that is made once.
+
+        A noisy-OR has no such summary, so its complete rows add to the likelihood here, and to the
+        counts too if it is in `chained`.
+        """
+        structure = self.structure
+        sums = np.zeros(structure.lengths["sums"])
+        in_chain = np.sort(np.array([structure.number[name] for name in chained], np.int64))
+        plain = np.setdiff1d(np.flatnonzero(structure.nodes["kind"] == NOISY_OR), in_chain)
         results, counts = self._run(
-            block, _NOTHING._replace(centres=centres, sums=sums), chained=chained
+            block, _NOTHING._replace(centres=centres, sums=sums), observed=plain, chained=in_chain
         )
-        return Expected(weighted_sum(results.row_logs, block), counts, sums)
+        return Expected(_weighted_sum(results.row_logs, block), counts, sums)
 
     def _run(
         self,
         block: Block,
         results: Results,
+        observed: Ints = _NO_NODES,
+        chained: Ints = _NO_NODES,
         wanted: Ints | None = None,
-        chained: Collection[str] = (),
     ) -> tuple[Results, Floats]:
-        names = self.structure.names
+        """Solve the families with gaps, and add the complete ones of the `observed` nodes."""
+        kinds = self.structure.nodes["kind"]
         results = results._replace(row_logs=np.zeros(len(block)))
         weights = np.ones(len(block)) if block.weights is None else block.weights
-        arrays = (block.values, block.codes, block.layout.positions(names), weights)
-        in_chain = np.array([name in chained for name in names])
-        if wanted is None:
-            score_observed(self.model, self.logs, results, *arrays, np.flatnonzero(~in_chain))
-            wanted = np.full(len(names), NONE)
-        if not block.incomplete and not chained:
+        arrays = (block.values, block.codes, block.layout.positions(self.structure.names), weights)
+        if len(observed):
+            score_observed(self.model, self.logs, results, *arrays, observed)
+        if not block.incomplete and not len(chained):
             return results, np.zeros(len(self.logs))
         work = Workspace.of(self.structure, self.logs)
-        if not solve_rows(self.model, work, results, *arrays, wanted, np.flatnonzero(in_chain)):
+        if not solve_rows(
+            self.model,
+            work,
+            results,
+            *arrays,
+            np.full(len(kinds), NONE) if wanted is None else wanted,
+            chained if NOISY_OR in kinds else None,
+            bool((kinds != GAUSSIAN).any()) or None,
+            GAUSSIAN in kinds or None,
+            len(results.node_logs) > 0 or None,
+        ):
             raise self._refusal(work)
         return results, work.mass[: len(self.logs)].copy()
 
@@ -148,7 +169,7 @@ class Engine:
         )
 
 
-def weighted_sum(row_logs: Floats, block: Block) -> float:
+def _weighted_sum(row_logs: Floats, block: Block) -> float:
     """A row of weight 0 does not count, even if it is impossible."""
     if block.weights is None:
         return float(row_logs.sum())

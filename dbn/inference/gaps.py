@@ -6,7 +6,7 @@ from dbn.inference.attribution import attribute
 from dbn.inference.discrete import add_noisy_or, add_table, distribute, eliminate, plan
 from dbn.inference.ordering import forget_edges
 from dbn.inference.pieces import add_piece, finish_piece, visit
-from dbn.inference.structure import NOISY_OR, TABLE
+from dbn.inference.structure import GAUSSIAN, NOISY_OR, TABLE
 from dbn.inference.workspace import (
     BARREN,
     GAP,
@@ -16,9 +16,10 @@ from dbn.inference.workspace import (
     Model,
     Results,
     Workspace,
+    stage,
     step,
 )
-from dbn.stats.arrays import Codes, Floats, Ints, kernel
+from dbn.stats.arrays import Codes, Floats, Ints, lean_kernel
 
 
 @step
@@ -37,7 +38,7 @@ def _find_gaps(model: Model, work: Workspace, row: Floats, wanted: Ints) -> int:
     return count
 
 
-@step
+@stage
 def _start_row(model: Model, work: Workspace, weight: float) -> None:
     forget_edges(work)
     used = work.used[0]
@@ -46,7 +47,7 @@ def _start_row(model: Model, work: Workspace, weight: float) -> None:
     used.families = used.ordered = used.neighbours = used.factors = used.scopes = used.pieces = 0
 
 
-@kernel
+@lean_kernel
 def solve_rows(
     model: Model,
     work: Workspace,
@@ -56,50 +57,59 @@ def solve_rows(
     columns: Ints,
     weights: Floats,
     wanted: Ints,
-    chained: Ints,
+    chained: Ints | None,
+    discrete: bool | None,
+    continuous: bool | None,
+    scoring: bool | None,
 ) -> bool:
     """Add every family with a gap, and those of `chained`, to the results. False past the limit.
 
-    `wanted` has, for each node, its first row in `results.beliefs`, or NONE.
+    `wanted` has, for each node, its first row in `results.beliefs`, or NONE. The last four are None
+    where the network has no such node, or no score is wanted: numba then compiles no code for it.
     """
     used = work.used[0]
-    scoring = len(results.node_logs) > 0
-    tile = work.tile
+    tile, every_row = work.tile, False
+    if chained is not None:
+        every_row = len(chained) > 0
     for row in range(len(weights)):
         if row % TILE == 0:
             _load_tile(model, tile, values, codes, columns, row)
         gaps = _find_gaps(model, work, tile[row % TILE], wanted)
-        if not gaps and not len(chained):
+        if not gaps and not every_row:
             continue
         _start_row(model, work, weights[row] if len(results.centres) else 1.0)
 
-        for number in chained:
-            if visit(work, number):
-                add_noisy_or(model, work, number)
+        if chained is not None:
+            for number in chained:
+                if visit(work, number):
+                    add_noisy_or(model, work, number)
         for gap in work.gaps[:gaps]:
             for link in model.links[model.nodes[gap].itself : model.nodes[gap].end]:
                 if not visit(work, link.node):
                     continue
-                if model.nodes[link.node].kind == TABLE:
+                kind = model.nodes[link.node].kind
+                if discrete is not None and kind == TABLE:
                     add_table(model, work, link.node)
-                elif model.nodes[link.node].kind == NOISY_OR:
+                if chained is not None and kind == NOISY_OR:
                     add_noisy_or(model, work, link.node)
-                elif not add_piece(model, work):
+                if continuous is not None and kind == GAUSSIAN and not add_piece(model, work):
                     return False
 
-        first = used.ordered
-        if used.factors and not plan(work):
-            return False
-        for rank in range(first, used.ordered):
-            eliminate(work, work.order[rank])
-        for rank in range(used.ordered - 1, first - 1, -1):
-            distribute(model, work, work.order[rank], scoring)
-        for at in range(used.pieces):
-            finish_piece(model, work, results, at)
+        if discrete is not None:
+            first = used.ordered
+            if used.factors and not plan(work):
+                return False
+            for rank in range(first, used.ordered):
+                eliminate(work, work.order[rank])
+            for rank in range(used.ordered - 1, first - 1, -1):
+                distribute(model, work, work.order[rank], len(results.node_logs) > 0)
+        if continuous is not None:
+            for at in range(used.pieces):
+                finish_piece(model, work, results, at)
 
         for number in work.families[: used.families]:
             results.row_logs[row] += work.variables[number].evidence
-        if scoring:
+        if scoring is not None:
             attribute(model, work, results, row, weights[row])
         for gap in work.gaps[:gaps]:
             if wanted[gap] != NONE:

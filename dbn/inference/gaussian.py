@@ -6,6 +6,8 @@ without square roots) never forms the precision, so nearly exact nodes lose no d
 
 import math
 
+import numpy as np
+
 from dbn.inference.ordering import find_edge
 from dbn.inference.structure import Records
 from dbn.inference.workspace import NONE, OBSERVED, Model, Results, Workspace, step
@@ -154,6 +156,8 @@ def expect(model: Model, work: Workspace, results: Results, number: int, share: 
             parent = model.links[links + i].node
             point[i] = work.values[parent] - results.centres[parent]
         for i in range(width):
-            for j in range(i, width):
-                sums[first + i * width + j] += share * point[i] * point[j]
+            # Unsigned indices need no check for a count from the end, so the loop vectorises.
+            at, term = np.uint64(first + i * width), share * point[i]
+            for k in range(np.uint64(i), np.uint64(width)):
+                sums[at + k] += term * point[k]
         sums[first + last * width + last] += share * blur

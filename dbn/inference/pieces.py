@@ -7,7 +7,17 @@ mixture costs the joint states of one piece's parents, and follows the treewidth
 from dbn.inference.discrete import allocate, attach, open_factor
 from dbn.inference.gaussian import expect, integrate, solve
 from dbn.inference.ordering import add_variable, join, order_pending
-from dbn.inference.workspace import BARREN, GAP, MAX_CELLS, NONE, Model, Results, Workspace, step
+from dbn.inference.workspace import (
+    BARREN,
+    GAP,
+    MAX_CELLS,
+    NONE,
+    Model,
+    Results,
+    Workspace,
+    stage,
+    step,
+)
 
 
 @step
@@ -23,7 +33,7 @@ def visit(work: Workspace, number: int) -> bool:
     return True
 
 
-@step
+@stage
 def _connect(model: Model, work: Workspace, number: int) -> bool:
     """Join a family's continuous gaps, and visit the other families that they are in."""
     node, first = model.nodes[number], work.used[0].scopes
@@ -68,7 +78,7 @@ def _select(work: Workspace, at: int, case: int) -> None:
         work.values[member.variable] = case // member.stride % work.variables[member.variable].size
 
 
-@step
+@stage
 def add_piece(model: Model, work: Workspace) -> bool:
     """Grow a piece from the family last visited, and make its factor. False past the limit."""
     used = work.used[0]
@@ -115,7 +125,7 @@ def add_piece(model: Model, work: Workspace) -> bool:
     return True
 
 
-@step
+@stage
 def finish_piece(model: Model, work: Workspace, results: Results, at: int) -> None:
     """Average over the cases of a piece, once the discrete posteriors have weighed them."""
     piece = work.pieces[at]

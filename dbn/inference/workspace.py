@@ -15,7 +15,8 @@ MAX_EDGES = 2**19
 
 BUCKETS = 2**16
 TILE = 64
-NONE = -1
+NONE = np.int64(-1)
+"""Not a plain int, for which numba would compile a second copy of every step that is passed it."""
 OBSERVED, GAP, BARREN = range(3)
 """A barren node is a gap with nothing observed or wanted below it. It sums to one, so is left out."""
 
@@ -25,7 +26,15 @@ def step(function: Function) -> Function:
     import numba
 
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(_nrt=False, forceinline=True, error_model="numpy", **options)(function))
+    compile_ = numba.njit(_nrt=False, forceinline=True, error_model="numpy", **options)
+    return cast(Function, compile_(function))
+
+
+def stage(function: Function) -> Function:
+    """A step that has one caller and calls other steps. Pasted in, they are optimised less often."""
+    import numba
+
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def _record(**fields: type) -> np.dtype[Any]:

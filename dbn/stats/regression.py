@@ -55,13 +55,15 @@ def solve(moments: Moments, intercept: bool) -> Solutions:
 
 def squared_residuals(moments: Moments, coefficients: Floats) -> Floats:
     """Each family's sum of squared residuals under any coefficients, with no pass over the rows."""
-    families, squares = moments.families, np.empty(len(moments.families))
-    for family, own in enumerate(families.split(coefficients)):
-        contrast = np.append(-own[1:], 1.0)
-        offset = moments.means[families.span(family)] @ contrast - own[0]
-        spread = moments.factor(family) @ contrast
-        squares[family] = spread @ spread + moments.weights[family] * offset**2
-    return squares
+    starts, widths = moments.families.starts, moments.families.widths
+    contrast = -np.roll(coefficients, -1)
+    contrast[starts[1:] - 1] = 1.0
+    offset = np.add.reduceat(moments.means * contrast, starts[:-1]) - coefficients[starts[:-1]]
+    lengths = np.repeat(widths, widths)  # Of every row of every factor.
+    rows = lengths.cumsum() - lengths
+    terms = np.arange(lengths.sum()) + np.repeat(np.repeat(starts[:-1], widths) - rows, lengths)
+    spread = np.add.reduceat(moments.factors * contrast[terms], rows)
+    return np.add.reduceat(spread**2, starts[:-1]) + moments.weights * offset**2
 
 
 @kernel

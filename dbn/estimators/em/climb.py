@@ -4,15 +4,19 @@ Two plain steps show the direction and the rate of convergence, and a jump follo
 they were heading. A jump that does not raise the objective is thrown away.
 """
 
+import logging
 from dataclasses import dataclass
 
 import numpy as np
 
-from dbn.estimators.em.steps import Point, Steps
+from dbn.errors import InputError
 from dbn.estimators.em.setting import Setting
+from dbn.estimators.em.steps import Point, Steps
 from dbn.inference.parameters import Parameters
 from dbn.stats.arrays import Floats
 from dbn.stats.passes import Estimator
+
+logger = logging.getLogger(__name__)
 
 MAX_STEPS = 1_000
 _GROWTH = 4.0
@@ -30,10 +34,18 @@ class Ascent:
 
 
 def climb(
-    em: Steps, start: Parameters, tolerance: float, most_steps: int = MAX_STEPS
+    em: Steps,
+    start: Parameters,
+    tolerance: float,
+    most_steps: int = MAX_STEPS,
+    logged: bool = False,
 ) -> Estimator[Ascent]:
     """Stop when a step's gain, times the steps that the slowest direction needs, is tolerable."""
     point = yield from em.evaluate(start)
+    if not np.isfinite(point.objective):
+        raise InputError(
+            "Some values are so large that their squares overflow. Set such placeholders to null."
+        )
     trace, steps, slowest, reach = [point.objective], 1, 1.0, _GROWTH
     while steps < most_steps:
         before, point = point, (yield from em.evaluate(point.successor))
@@ -41,6 +53,8 @@ def climb(
         if point.objective < before.objective:  # Only rounding can do that: this is the top.
             return Ascent(before, tuple(trace), steps, True)
         trace.append(point.objective)
+        if logged:
+            logger.info("EM step %d gained %.3g nats", steps, point.objective - before.objective)
 
         path = (before.parameters, point.parameters, point.successor)
         first, second, third = map(_coordinates, path)
@@ -54,7 +68,9 @@ def climb(
             continue
 
         jump = min(horizon, reach)
-        target = _parameters(em.setting, first + 2 * jump * stride + jump**2 * bend, point.successor)
+        target = _parameters(
+            em.setting, first + 2 * jump * stride + jump**2 * bend, point.successor
+        )
         landing = yield from em.evaluate(target)
         steps += 1
         if np.isfinite(landing.objective):  # A plain step takes out what the jump overshot.

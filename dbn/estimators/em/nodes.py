@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -38,8 +38,7 @@ def build_nodes(setting: Setting, point: Point) -> Fitted:
 
     nodes = dict(fitted.nodes)
     for name in setting.touched:
-        # Errors from expected statistics would count the filled-in values as observed.
-        node = _each_case(nodes[name], partial(replace, standard_errors=None))
+        node = _with_complete_errors(setting, name, nodes[name])
         complete = count(setting.whole.rows[structure.number[name]])
         nodes[name] = replace(node, details={**node.details, "complete_rows": complete})
     for name in structure.names:
@@ -93,6 +92,23 @@ def _continuous(setting: Setting, point: Point) -> Iterator[Fitted]:
         fits = {case: fit_moments(task, part) for case, part in zip(given, parts, strict=True)}
         pooled = require_all(task, fit_moments(task, reduce(Moments.merge, parts)))
         yield conditional_node(problem, name, states, fits, pooled)
+
+
+def _with_complete_errors(setting: Setting, name: str, node: Node) -> Node:
+    """Errors from expected statistics would count the filled-in values as observed.
+
+    Those that the complete rows alone would give err on the safe side.
+    """
+    numbers = iter(range(len(setting.case_nodes))[setting.structure.span(name, "case")])
+
+    def change(case: Gaussian) -> Gaussian:
+        at, moments, fit = next(numbers), setting.whole.moments, setting.complete_fit
+        terms = moments.families.span(at)
+        if case.standard_errors is None or fit.redundant[terms].any() or not moments.weights[at]:
+            return replace(case, standard_errors=None)
+        return replace(case, standard_errors=fit.unit_errors[terms] * case.variance**0.5)
+
+    return _each_case(node, change)
 
 
 def _each_case(node: Node, change: Callable[[Gaussian], Gaussian]) -> Node:

@@ -10,7 +10,8 @@ from dbn.estimators.problem import Problem
 from dbn.inference.parameters import EXACT_SPREAD
 from dbn.inference.structure import GAUSSIAN, TABLE, Structure
 from dbn.stats.arrays import Flags, Floats, Ints
-from dbn.stats.regression import solve
+from dbn.stats.moments import Moments
+from dbn.stats.regression import Solutions, solve
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,10 @@ class Setting:
     whole: Survey
     """Of all the rows."""
     incomplete: frozenset[str]
+
+    @property
+    def intercept(self) -> bool:
+        return self.problem.settings.intercept
 
     @cached_property
     def latent(self) -> frozenset[str]:
@@ -78,16 +83,49 @@ class Setting:
         """The least variance of each regression. One that ends there is exact, or has collapsed."""
         floors, moments = (EXACT_SPREAD * self.scales[self.case_nodes]) ** 2, self.whole.moments
         if len(floors):  # Complete rows may show that real noise is smaller still.
-            squares = solve(moments, self.problem.settings.intercept).squares
+            squares = self.complete_fit.squares
             noisy = squares > 0
             floors[noisy] = np.minimum(floors[noisy], squares[noisy] / moments.weights[noisy] / 100)
         return floors
+
+    @cached_property
+    def complete_fit(self) -> Solutions:
+        return solve(self.whole.moments, self.intercept)
+
+    @cached_property
+    def prior_rows(self) -> Moments:
+        """Part of an imaginary row of unrelated columns, for each regression short of complete rows.
+
+        Such a regression can pass through all that it has, where the likelihood has no bound.
+        """
+        moments = self.whole.moments
+        cases, blind = moments.families, [self.structure.number[name] for name in self.blind]
+        short = (moments.weights <= cases.widths) & ~np.isin(self.case_nodes, blind)
+        weights = short / cases.widths
+        factors = np.zeros(len(moments.factors))
+        factors[self.pivots] = self.scales[cases.columns] * np.repeat(weights**0.5, cases.widths)
+        return Moments(cases, weights, self.centres[cases.columns], factors)
+
+    @cached_property
+    def pivots(self) -> Ints:
+        """Where each member of each regression has its diagonal entry in `Moments.factors`."""
+        cases = self.whole.moments.families
+        starts, squares, widths = (
+            np.repeat(each, cases.widths)
+            for each in (cases.starts[:-1], cases.square_starts[:-1], cases.widths)
+        )
+        return squares + (np.arange(len(starts)) - starts) * (widths + 1)
 
     @cached_property
     def term_starts(self) -> Ints:
         """Where each regression begins in `Parameters.equations`."""
         cases = self.whole.moments.families
         return cases.starts[:-1] + np.arange(len(cases))
+
+    @cached_property
+    def term_ends(self) -> Ints:
+        """The last term of each, which multiplies the node itself."""
+        return self.term_starts + self.whole.moments.families.widths
 
     @cached_property
     def term_centres(self) -> Floats:

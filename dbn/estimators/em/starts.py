@@ -8,26 +8,27 @@ import numpy as np
 
 from dbn.estimators.em.climb import Ascent, climb
 from dbn.estimators.em.findings import collapsed_cases
-from dbn.estimators.em.steps import Steps, maximize
+from dbn.estimators.em.gathering import without_repeats
 from dbn.estimators.em.setting import Setting
+from dbn.estimators.em.steps import Steps, maximize
 from dbn.estimators.em.survey import Survey, survey
 from dbn.inference.parameters import Parameters, chain
 from dbn.model.noisy_or import NoisyOr
 from dbn.stats.arrays import Floats
 from dbn.stats.block import Block
+from dbn.stats.moments import Moments
 from dbn.stats.passes import run_on
+from dbn.stats.regression import solve
 
 logger = logging.getLogger(__name__)
 
 STARTS = 12
 _ROUNDS = ((12, 4), (45, 2), (150, 1))
 """The steps that each start is given, and how many of the best go on."""
-_SEARCH_ROWS = 4_000
 _SEARCH_TOLERANCE = 0.01
-_SPARE_ROWS = 3
 
 
-def first_guess(setting: Setting, seen: Survey, smoothing: float = 1e-3) -> Parameters:
+def first_guess(setting: Setting, seen: Survey, smoothing: float | None = None) -> Parameters:
     """The fit of each family's complete rows; where it has too few, the node ignores its parents."""
     structure, blank = setting.structure, Parameters.empty(setting.structure)
     sizes = structure.distribution_sizes
@@ -35,16 +36,24 @@ def first_guess(setting: Setting, seen: Survey, smoothing: float = 1e-3) -> Para
     for name, node in seen.noisy_ors.nodes.items():
         assert isinstance(node, NoisyOr)
         blank.probabilities[structure.span(name, "cell")] = chain(node.leak, node.strengths)
-    ends = setting.term_starts + seen.moments.families.widths
-    blank.equations[ends] = 1
+    blank.equations[setting.term_ends] = 1
     blank.variances[:] = setting.scales[setting.case_nodes] ** 2
-    if setting.problem.settings.intercept:
+    if setting.intercept:
         blank.equations[setting.term_starts] = -setting.centres[setting.case_nodes]
     else:
         blank.variances[:] += setting.centres[setting.case_nodes] ** 2
     counts = seen.counts + setting.table_cells / 2
-    guess = maximize(setting, counts, seen.moments, blank, _SPARE_ROWS)
-    return _smoothed(setting, guess, smoothing)
+    guess = maximize(setting, counts, _trusted(setting, seen.moments), blank)
+    return _smoothed(setting, guess, smoothing or 1 / (1_000 + seen.rows.max()))
+
+
+def _trusted(setting: Setting, moments: Moments) -> Moments:
+    """A fit to barely enough rows has far too little noise, from which EM is slow to recover."""
+    if not len(moments.weights):
+        return moments
+    widths, exact = moments.families.widths, solve(moments, setting.intercept).squares == 0
+    enough = moments.weights > np.where(exact, widths + 1, 2 * widths + 1)
+    return replace(moments, weights=moments.weights * enough)
 
 
 def _smoothed(setting: Setting, parameters: Parameters, share: float) -> Parameters:
@@ -59,14 +68,14 @@ def _smoothed(setting: Setting, parameters: Parameters, share: float) -> Paramet
 
 def best_start(setting: Setting, sample: Block, guess: Parameters) -> Parameters:
     """`guess`, with the families of hidden nodes taken from the best of several short runs."""
-    rows = sample.take(np.arange(min(len(sample), _SEARCH_ROWS)))
+    rows = without_repeats(sample)
     em = Steps(setting, run_on(rows, survey(setting.problem, setting.structure)))
     run_on(rows, em.evaluate(guess))  # A network past the limit is refused before any more work.
-    logger.info("Trying %d starts for the hidden nodes on %s rows", STARTS, f"{len(rows):,}")
+    logger.info("Trying %d starts for the hidden nodes on %s rows", STARTS, f"{len(sample):,}")
     starts = []
     for number in range(STARTS):
         rng = np.random.default_rng([setting.problem.settings.seed, number])
-        filled = _invent_hidden(setting, rows, rng, uneven=number % 2 == 1)
+        filled = _invent_hidden(setting, sample, rng, uneven=number % 2 == 1)
         seen = run_on(filled, survey(setting.problem, setting.structure))
         starts.append(first_guess(setting, seen, smoothing=0.2))
 

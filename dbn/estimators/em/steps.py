@@ -1,6 +1,6 @@
 """One EM step: a pass of expected statistics, added to those of the complete rows, and refitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,15 +9,16 @@ from dbn.estimators.em.setting import Setting
 from dbn.estimators.em.survey import Survey
 from dbn.estimators.priors import parse_prior
 from dbn.inference.engine import Engine, Expected
-from dbn.inference.parameters import Parameters
+from dbn.inference.parameters import EXACT_SPREAD, Parameters
 from dbn.stats.arrays import Floats, Ints, kernel
 from dbn.stats.block import Block
 from dbn.stats.factors import cholesky
 from dbn.stats.families import offsets
 from dbn.stats.moments import Moments
 from dbn.stats.passes import Estimator, Pass, ask
-from dbn.stats.regression import solve
+from dbn.stats.regression import solve, squared_residuals
 
+_BLUR = 100 * EXACT_SPREAD
 _REMEDY = (
     "Use --missing skip, which fits each node on its complete rows; or, for hidden nodes, "
     "remove edges among them or states from them."
@@ -31,7 +32,7 @@ class Point:
     parameters: Parameters
     log_likelihood: float
     objective: float
-    """The log-likelihood plus the log of the tables' prior."""
+    """The log-likelihood plus the log of the prior."""
     counts: Floats
     moments: Moments
     successor: Parameters
@@ -56,20 +57,39 @@ class Steps:
 
     def evaluate(self, parameters: Parameters) -> Estimator[Point]:
         setting = self.setting
-        engine = Engine.at(setting.structure, parameters, _REMEDY)
+        engine = Engine(setting.structure, parameters, _REMEDY)
         expected = yield from ask(ExpectationPass(engine, setting.centres, setting.chained))
-        counts = self.complete.counts + expected.counts
-        moments = self.complete.moments.merge(self._moments(expected.sums, parameters))
-        smoothed = self._pseudo_counts > 0
-        log_prior = float((self._pseudo_counts[smoothed] * engine.logs[smoothed]).sum())
-        return Point(
-            parameters,
-            expected.log_likelihood,
-            expected.log_likelihood + log_prior,
-            counts,
-            moments,
-            maximize(setting, counts + self._pseudo_counts, moments, parameters),
-        )
+        complete, prior = self.complete, (self._pseudo_counts, setting.prior_rows)
+        log_likelihood = expected.log_likelihood
+        log_likelihood += self._log_density(engine, complete.counts, complete.moments)
+        objective = log_likelihood + self._log_density(engine, *prior)
+
+        counts, moments = complete.counts + expected.counts, complete.moments
+        with_prior = moments
+        if len(moments.families):
+            moments = self._without_blur(moments.merge(self._moments(expected.sums, parameters)))
+            with_prior = moments.merge(setting.prior_rows)
+        successor = maximize(setting, counts + self._pseudo_counts, with_prior, parameters)
+        return Point(parameters, log_likelihood, objective, counts, moments, successor)
+
+    def _log_density(self, engine: Engine, counts: Floats, moments: Moments) -> float:
+        """Of complete rows, from their summary."""
+        total, model = (counts[counts > 0] * engine.logs[counts > 0]).sum(), engine.model
+        if moments.weights.any():
+            coefficients = -np.delete(model.equations, self.setting.term_ends)
+            squares = squared_residuals(moments, coefficients)
+            total += (moments.weights * model.peaks - model.precisions * squares / 2).sum()
+        return float(total)
+
+    def _without_blur(self, moments: Moments) -> Moments:
+        """A parent that others determine must not seem free by the noise lent to exact nodes."""
+        setting, cases = self.setting, moments.families
+        members = np.flatnonzero(setting.complete_fit.redundant) - 1
+        rows = np.repeat(moments.weights, cases.widths)[members]
+        pivots, factors = setting.pivots[members], moments.factors.copy()
+        blur = _BLUR * np.sqrt(rows) * setting.scales[cases.columns[members]]
+        factors[pivots[np.abs(factors[pivots]) < blur]] = 0
+        return replace(moments, factors=factors)
 
     @cached_property
     def _pseudo_counts(self) -> Floats:
@@ -84,32 +104,31 @@ class Steps:
         cases = self.complete.moments.families
         weights, means = np.zeros(len(cases)), np.zeros(len(cases.columns))
         factors = np.zeros(cases.square_starts[-1])
-        if len(cases):
-            _unpack(
-                cases.starts,
-                cases.square_starts,
-                offsets((cases.widths + 1) ** 2),
-                sums.copy(),
-                parameters.equations,
-                self.setting.term_centres,
-                weights,
-                means,
-                factors,
-            )
+        _unpack(
+            cases.starts,
+            cases.square_starts,
+            offsets((cases.widths + 1) ** 2),
+            sums.copy(),
+            parameters.equations,
+            self.setting.term_centres,
+            weights,
+            means,
+            factors,
+        )
         return Moments(cases, weights, means, factors)
 
 
 def maximize(
-    setting: Setting, counts: Floats, moments: Moments, otherwise: Parameters, least_rows: int = 0
+    setting: Setting, counts: Floats, moments: Moments, otherwise: Parameters
 ) -> Parameters:
-    """The parameters that fit the statistics best; `otherwise` wherever they have too few rows."""
+    """The parameters that fit the statistics best; `otherwise` wherever they have no rows."""
     totals = setting.structure.reduce_distributions(np.add, counts)
     probabilities = np.divide(counts, totals, out=otherwise.probabilities.copy(), where=totals > 0)
     cases = moments.families
     if not len(cases):
         return Parameters(probabilities, otherwise.equations, otherwise.variances)
-    solutions = solve(moments, setting.problem.settings.intercept)
-    fitted = moments.weights > (cases.widths + least_rows if least_rows else 0)
+    solutions = solve(moments, setting.intercept)
+    fitted = moments.weights > 0
     equations = np.insert(-solutions.coefficients, cases.starts[1:], 1.0)
     variances = np.divide(
         solutions.squares, moments.weights, out=otherwise.variances.copy(), where=fitted
