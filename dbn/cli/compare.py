@@ -17,9 +17,8 @@ EXIT_MOVED = 4
 @click.option(
     "--samples",
     type=int,
-    default=100_000,
-    show_default=True,
-    help="Rows to draw from P, where an exact answer is out of reach.",
+    help="Rows to draw from P, where an exact answer is out of reach. "
+    "By default 100,000, or fewer for a large network.",
 )
 @click.option("--seed", type=int, default=0, show_default=True)
 @json_option

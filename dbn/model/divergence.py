@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dbn.errors import InputError, listing
-from dbn.model.conditionals import Columns, log_probability
+from dbn.model.conditionals import Columns, case_index, log_probability
 from dbn.model.marginals import Scope, grid, marginals
 from dbn.model.network import Network, Node
 from dbn.model.noisy_or import NoisyOr
@@ -20,10 +20,12 @@ from dbn.model.sampling import columns_of, sample
 from dbn.model.table import Table
 from dbn.stats.arrays import Floats
 
-SAMPLES = 100_000
+_SAMPLE_CELLS = 2**24
+_SAMPLE_ROWS = (2000, 100_000)
+"""A large network gets fewer rows by default, since each row then adds up more terms."""
 _MAX_REGRESSIONS = 200_000
 """Continuous nodes times the configurations of their discrete parents, for an exact answer."""
-_BLOCK_CELLS = 2**24
+_BLOCK_CELLS = 2**25
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ def total_variation_bound(kl: float) -> float:
     return min(1.0, math.sqrt(kl / 2))
 
 
-def divergence(p: Network, q: Network, samples: int = SAMPLES, seed: int = 0) -> Divergence:
+def divergence(p: Network, q: Network, samples: int | None = None, seed: int = 0) -> Divergence:
+    samples = samples or int(np.clip(_SAMPLE_CELLS // len(p.nodes), *_SAMPLE_ROWS))
     pair = Pair(p, q)
     with np.errstate(all="ignore"):  # Infinite terms are results, and 0 * infinity is masked.
         terms = _exact_terms(pair)
@@ -54,8 +57,10 @@ def divergence(p: Network, q: Network, samples: int = SAMPLES, seed: int = 0) ->
         error = 0.0
         if rest:
             sampled, error = _sampled_terms(pair, p, rest, samples, seed)
-            rare, _ = _sampled_terms(pair, _flattened(p), rest, samples // 10 + 2, seed)
-            terms |= sampled | {name: term for name, term in rare.items() if math.isinf(term)}
+            terms |= sampled
+            if risky := [name for name in rest if pair.may_be_infinite(name)]:
+                rare, _ = _sampled_terms(pair, _flattened(p), risky, samples // 10 + 2, seed)
+                terms |= {name: term for name, term in rare.items() if math.isinf(term)}
     if unmatched := [name for name, term in terms.items() if term == -math.inf]:
         raise InputError(
             f"Q makes {listing(unmatched)} an exact function of other nodes, and P holds the same "
@@ -120,9 +125,20 @@ def _sampled_terms(
 
 
 def _term_by_row(pair: Pair, name: str, columns: Columns) -> Floats:
-    """The node's own value is averaged out exactly, unless a parent in Q may depend on it."""
     if name not in pair.p.states:
         return pair.gaussian_term_by_row(name, columns)
+    scope = pair.discrete_scope([name])
+    shape = [len(pair.p.states[member]) for member in scope]
+    if math.prod(max(2, size) for size in shape) > len(columns[name]):
+        return _discrete_term(pair, name, columns)
+    # There are fewer configurations than rows, so each is worked out once.
+    configurations = dict(zip(scope, np.indices(shape).reshape(len(scope), -1), strict=True))
+    terms = np.broadcast_to(_discrete_term(pair, name, configurations), math.prod(shape))
+    return terms.take(case_index(pair.p, scope, columns))
+
+
+def _discrete_term(pair: Pair, name: str, columns: Columns) -> Floats:
+    """The node's own value is averaged out exactly, unless a parent in Q may depend on it."""
     if not pair.agrees_on_order(name):
         return pair.log_ratio(name, columns)
     every_state = {other: columns[other] for other in pair.discrete_scope([name])}

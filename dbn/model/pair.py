@@ -9,6 +9,8 @@ from dbn.errors import InputError, listing
 from dbn.model.conditionals import Columns, log_probability, regression
 from dbn.model.labels import match_states
 from dbn.model.network import Network
+from dbn.model.noisy_or import NoisyOr
+from dbn.model.table import Table
 from dbn.stats.arrays import Floats
 from dbn.stats.block import MISSING
 
@@ -40,6 +42,15 @@ class Pair:
     def agrees_on_order(self, name: str) -> bool:
         """Whether the node's parents in Q come before it in P, and so are free of its noise."""
         return all(self._rank[parent] < self._rank[name] for parent in self.q.nodes[name].parents)
+
+    def may_be_infinite(self, name: str) -> bool:
+        """False only where Q gives the node every value that P does, whatever its parents are."""
+        node = self.q.nodes[name]
+        if name not in self._q_codes or MISSING in self._q_codes[name]:
+            return True
+        if isinstance(node, NoisyOr):
+            return not (0 < node.leak < 1 and (node.strengths < 1).all())
+        return not (isinstance(node, Table) and node.probabilities.all())
 
     def log_ratio(self, name: str, columns: Columns) -> Floats:
         """A discrete node's log probability in P, less that in Q."""

@@ -1,17 +1,21 @@
 """Checks on the numbers that callers give."""
 
+import math
 from numbers import Real
 from typing import Any, cast
 
 from dbn.errors import InputError
 
-_LARGEST = 2**63 - 1
 
-
-def whole_number(option: str, value: Any, least: int) -> int:
+def whole_number(option: str, value: Any, least: int, most: float = math.inf) -> int:
     """A float such as 1e6 will do."""
-    if not isinstance(value, Real) or not least <= float(value) <= _LARGEST or value % 1:
-        raise InputError(f"--{option} takes a whole number from {least} up, not {value!r}.")
+    if (
+        not isinstance(value, Real)
+        or not least <= cast(float, value) <= min(most, 2**63 - 1)
+        or value % 1
+    ):
+        upper = "up" if math.isinf(most) else f"to {most:,}"
+        raise InputError(f"--{option} takes a whole number from {least} {upper}, not {value!r}.")
     return int(cast(float, value))
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from dbn.model.divergence import SAMPLES, divergence
+from dbn.model.divergence import divergence
 from dbn.model.network import Network
 from dbn.pipeline.arguments import number_between, whole_number
 from dbn.pipeline.load import load
@@ -28,14 +28,15 @@ def compare(
     q: Url | Network,
     *,
     max_kl: float | None = None,
-    samples: int = SAMPLES,
+    samples: int | None = None,
     seed: int = 0,
 ) -> Comparison:
     """KL(P || Q) in nats, in all and by node. It is exact where it can be, and else sampled."""
     if max_kl is not None:
         max_kl = number_between("max-kl", max_kl, 0, math.inf)
-    number_between("samples", samples, 100, MAX_SAMPLES)
-    samples, seed = whole_number("samples", samples, 100), whole_number("seed", seed, 0)
+    if samples is not None:
+        samples = whole_number("samples", samples, 100, MAX_SAMPLES)
+    seed = whole_number("seed", seed, 0)
     found = divergence(load(p), load(q), samples, seed)
     result = Comparison(
         kl=found.kl,

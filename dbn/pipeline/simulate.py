@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 from dbn.errors import InputError
 from dbn.formats import model_json
 from dbn.model.damage import Damage, sample_damaged
+from dbn.model.graph import MAX_NODES
 from dbn.model.network import Network
-from dbn.model.random_networks import random_graph, random_tree
+from dbn.model.random_networks import DEGREE, NODES, random_graph, random_tree
 from dbn.model.sampling import columns_of, intervene, sample
-from dbn.pipeline.arguments import whole_number
+from dbn.pipeline.arguments import number_between, whole_number
 from dbn.pipeline.load import load
 from dbn.pipeline.model import Model
 from dbn.runtime.session import connect
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     import pandas
 
 TRUE_MODEL = "_model.json"
+MAX_DEGREE = 100
 MAX_FILES = 1_000_000
 MAX_FILE_CELLS = 2**27
 MAX_FRAME_CELLS = 2**29
@@ -53,7 +55,7 @@ def simulate(
     options alone, never on the scheduler.
     """
     rows, seed = whole_number("rows", rows, 1), whole_number("seed", seed, 0)
-    network = _source(model, random, seed, nodes=nodes, degree=degree, quiet=quiet_nodes)
+    network = _source(model, random, seed, nodes, degree, quiet_nodes)
     network = intervene(network, _interventions(do, network))
     if network.hidden == network.nodes.keys():
         raise InputError("Every node of the model is hidden, so there is no column to write.")
@@ -111,18 +113,22 @@ def _frame(draw: _Draw) -> "pandas.DataFrame":
     return arrow_table(draw.visible(block)).to_pandas()
 
 
-def _source(model: Url | Network | None, random: str | None, seed: int, **shape: Any) -> Network:
-    shape = {option: value for option, value in shape.items() if value is not None}
-    if model is not None and random is None and not shape:
+def _source(
+    model: Url | Network | None, random: str | None, seed: int, nodes: Any, degree: Any, quiet: Any
+) -> Network:
+    if model is not None and (random, nodes, degree, quiet) == (None,) * 4:
         return load(model)
-    if model is None and random == "graph":
-        return random_graph(seed=seed, **shape)
-    if model is None and random == "tree" and "degree" not in shape:
-        return random_tree(seed=seed, **shape)
-    raise InputError(
-        "Give either a model, or --random graph (with any of --nodes, --degree and --quiet-nodes), "
-        "or --random tree (with --nodes or --quiet-nodes)."
-    )
+    if model is not None or not (random == "graph" or (random == "tree" and degree is None)):
+        raise InputError(
+            "Give either a model, or --random graph (with any of --nodes, --degree and "
+            "--quiet-nodes), or --random tree (with --nodes or --quiet-nodes)."
+        )
+    nodes = whole_number("nodes", NODES if nodes is None else nodes, 1, MAX_NODES)
+    quiet = whole_number("quiet-nodes", quiet or 0, 0, nodes)
+    if random == "tree":
+        return random_tree(nodes, seed, quiet)
+    degree = number_between("degree", DEGREE if degree is None else degree, 0, MAX_DEGREE)
+    return random_graph(nodes, degree, seed, quiet)
 
 
 def _interventions(do: Mapping[str, State] | Iterable[str], network: Network) -> dict[str, State]:

@@ -7,7 +7,6 @@ depends on the true parameters, so this needs a model and not only a graph.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from dbn.model.conditionals import log_probability_off
 from dbn.model.network import Network
@@ -50,5 +49,8 @@ class Certainties:
     def chance(self, rows: int) -> float:
         """At most this share of fits has one. A single row of the right kind rules each out."""
         count = float(rows)
-        no_leak = np.minimum(np.exp(-count * self.leaks), ndtr(-self.distances * count**0.5))
+        # Chernoff's bound on the normal tail, whose slack covers the skew of a small leak's fit.
+        no_leak = np.minimum(
+            np.exp(-count * self.leaks), np.exp(-count * self.distances**2 / 2) / 2
+        )
         return float(np.exp(-count * self.failures).sum() + no_leak.sum())

@@ -43,14 +43,14 @@ def test_shards_keep_types_and_leave_out_hidden_nodes(tmp_path):
     assert dbn.compare(NETWORK, tmp_path / "_model.json").kl == 0
 
 
-def test_the_rows_are_the_same_wherever_they_are_drawn(tmp_path):
+def test_the_rows_are_the_same_wherever_they_are_drawn(tmp_path, cluster):
     options = {"rows": 500, "files": 4, "seed": 7, "damage": "missing:0.1"}
     frame = dbn.simulate(NETWORK, **options)
     assert frame.isna().mean().between(0.05, 0.15).all()
     assert frame["x=y"].dropna().is_unique
-    for scheduler in ("threads", "local"):
-        dbn.simulate(NETWORK, out=tmp_path / scheduler, scheduler=scheduler, **options)
-        pd.testing.assert_frame_equal(pq.read_table(tmp_path / scheduler).to_pandas(), frame)
+    for scheduler in ("threads", cluster):
+        dbn.simulate(NETWORK, out=tmp_path, scheduler=scheduler, **options)
+        pd.testing.assert_frame_equal(pq.read_table(tmp_path).to_pandas(), frame)
     assert not dbn.simulate(NETWORK, **options | {"seed": 8}).equals(frame)
 
 
@@ -97,3 +97,12 @@ def test_bad_options_write_nothing(cli, model_file, tmp_path, words, message):
     assert result.exit_code == 2
     assert message in result.stderr
     assert not (tmp_path / "d").exists()
+
+
+@pytest.mark.parametrize(
+    "shape", [{"nodes": 0}, {"nodes": 10**6}, {"nodes": 2.5}, {"degree": -1}, {"quiet_nodes": 101}]
+)
+def test_bad_random_networks(shape):
+    (option,) = shape
+    with pytest.raises(dbn.InputError, match=f"--{option.replace('_', '-')} takes"):
+        dbn.simulate(random="graph", rows=10, **shape)
