@@ -1,5 +1,7 @@
 """Kernels that copy decoded columns into a block, and check them on the way."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,13 +9,15 @@ from dbn.stats.arrays import Codes, Flags, Floats, lean_kernel
 
 
 @lean_kernel
-def copy_numbers(source: Floats, values: Floats, column: int, row: int, suspect: Flags) -> None:
+def copy_numbers(
+    source: NDArray[Any], values: Floats, column: int, row: int, suspect: Flags
+) -> None:
     """Copy columns to `values[column:, row:]`, and mark those that hold a NaN or an infinity."""
     for j in range(len(source)):
         numbers, target, check = source[j], values[column + j, row:], 0.0
         for r in range(len(numbers)):
-            target[r] = numbers[r]
-            check += numbers[r] * 0.0
+            target[r] = value = np.float64(numbers[r])
+            check += value * 0.0
         if check != 0.0:
             suspect[column + j] = True
 

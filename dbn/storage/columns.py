@@ -7,14 +7,16 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dbn.errors import InputError, listing
-from dbn.stats.arrays import Codes, Floats
+from dbn.stats.arrays import Codes
 from dbn.stats.block import MAX_STATES, MISSING, State, States
 from dbn.stats.copying import mark_used, translate
 
 ColumnKind = Literal["float", "integer", "boolean", "string", "date", "null", "other"]
 TEXT_KINDS = ("string", "date")
+PLAIN_NUMBERS = {pa.from_numpy_dtype(t): t for t in map(np.dtype, ("f8", "f4", "i8", "i4"))}
 
 _KINDS: Mapping[ColumnKind, tuple[Any, ...]] = {
     "float": (pa.types.is_floating, pa.types.is_decimal),
@@ -39,9 +41,9 @@ def kind_of(arrow_type: pa.DataType) -> ColumnKind:
     return next((k for k, tests in _KINDS.items() if any(t(arrow_type) for t in tests)), "other")
 
 
-def as_numbers(array: pa.Array) -> Floats:
-    """The values as doubles with NaN for null; not copied if they are stored that way."""
-    if array.type != pa.float64():
+def as_numbers(array: pa.Array) -> NDArray[Any]:
+    """The values, with NaN for null; not copied if they are plain numbers with no null."""
+    if array.type not in PLAIN_NUMBERS or (array.null_count and pa.types.is_integer(array.type)):
         if pa.types.is_dictionary(array.type):
             array = array.dictionary_decode()
         if pa.types.is_decimal(array.type):
@@ -49,7 +51,7 @@ def as_numbers(array: pa.Array) -> Floats:
         array = array.cast(pa.float64(), safe=False)
     if array.null_count:
         array = array.fill_null(np.nan)
-    return view(array, np.dtype(np.float64))
+    return view(array, PLAIN_NUMBERS[array.type])
 
 
 def view(array: pa.Array, dtype: np.dtype[Any]) -> Any:

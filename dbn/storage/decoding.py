@@ -12,7 +12,7 @@ from dbn.errors import InputError, listing, suggestion
 from dbn.stats.arrays import Flags, Floats, Ints
 from dbn.stats.block import MISSING, ROW_BITS, Block, Layout, concatenate
 from dbn.stats.copying import copy_numbers
-from dbn.storage.columns import TEXT_KINDS, Coder, ColumnKind, as_numbers, kind_of
+from dbn.storage.columns import PLAIN_NUMBERS, TEXT_KINDS, Coder, ColumnKind, as_numbers, kind_of
 from dbn.storage.filters import Filter
 
 BLOCK_BYTES = 128 * 2**20
@@ -174,7 +174,7 @@ def _numbers(
     if absent:
         values[[name in absent for name in names]] = np.nan
     for column, row, batch in _slabs(fetch, names, absent, len(ids), 8):
-        if batch.num_columns > 16 and all(map(_is_plain_number, set(batch.schema.types))):
+        if batch.num_columns > 16 and PLAIN_NUMBERS.keys() >= set(batch.schema.types):
             # Many short columns: one call for all of them costs less than the extra copy.
             matrix = np.asarray(batch.to_tensor(null_to_nan=True, row_major=False), np.float64).T
             matrix.flags.writeable = False
@@ -185,10 +185,6 @@ def _numbers(
     for at in np.flatnonzero(suspect):
         _refuse_rows(np.isinf(values[at]), ids, names[at], "an infinity", "Set it to null")
     return values, suspect
-
-
-def _is_plain_number(stored: pa.DataType) -> bool:
-    return stored in (pa.float64(), pa.float32(), pa.int64(), pa.int32())
 
 
 def _weights(fetch: Fetch, name: str, ids: Ints) -> Floats:

@@ -10,6 +10,8 @@ from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
+from fsspec.implementations.local import LocalFileSystem
+
 from dbn.errors import InputError, listing
 from dbn.stats.block import State
 from dbn.storage.failures import retrying, storage_errors
@@ -70,10 +72,15 @@ def list_files(inputs: Sequence[Location], exclude: Sequence[Location] = ()) -> 
     folders = (first[: at + 1] for at, letter in enumerate(first) if letter == "/")
     root = max((len(folder) for folder in folders if last.startswith(folder)), default=0)
     files = [
-        DataFile(Location(url), url[root:], info["size"], version_of(info))
+        DataFile(Location(url), _name(url, root), info["size"], version_of(info))
         for url, info in sorted(found.items())
     ]
     return _with_partitions(files)
+
+
+def _name(url: str, root: int) -> str:
+    """Findings show it, and the query of a web address may be a signature."""
+    return url[root:].partition("?")[0] if url.startswith(("http:", "https:")) else url[root:]
 
 
 def _find(location: Location) -> dict[str, Mapping[str, Any]]:
@@ -111,8 +118,13 @@ def _expand(store: Any, matches: Mapping[str, Any]) -> dict[str, Any]:
         if info["type"] != "directory":
             entries[name] = info
         elif info.get("islink") or posixpath.dirname(name) not in matches:
-            entries |= _expand(store, store.find(name, detail=True))
+            entries |= _expand(store, store.find(name, detail=True, **_strictly(store)))
     return entries
+
+
+def _strictly(store: Any) -> dict[str, str]:
+    """A local walk would otherwise pass over a folder that it may not read."""
+    return {"on_error": "raise"} if isinstance(store, LocalFileSystem) else {}
 
 
 def _visible(relative: str) -> bool:

@@ -17,6 +17,9 @@ from dbn.storage.filters import Filter
 from dbn.storage.listing import DataFile
 from dbn.storage.shards import Shard, open_shards
 
+_PAGE_ROWS = 2**15
+"""A row group of no more rows has about one page a column, so streaming it would save nothing."""
+
 
 @dataclass(frozen=True)
 class Split:
@@ -108,7 +111,7 @@ class _Reader:
         parquet, footer = shard.parquet, shard.parquet.metadata
         # Strings read as dictionaries are never built row by row, nor are their indices narrowed.
         reopen = partial(shard.reopen, metadata=footer, read_dictionary=self.strings)
-        if rows <= self.decoder.block_rows:
+        if rows <= max(self.decoder.block_rows, _PAGE_ROWS):
             parquet = reopen() if self.strings else parquet
             if shard.remote is not None and not shard.remote.is_whole:
                 shard.remote.prefetch(_byte_ranges(footer, groups, set(self.decoder.columns)))
