@@ -45,6 +45,11 @@ class Families:
         """`starts` for a flat array that holds one width-by-width matrix for each family."""
         return offsets(self.widths**2)
 
+    @cached_property
+    def owners(self) -> Ints:
+        """The family of each entry of a flat array."""
+        return np.repeat(np.arange(len(self)), self.widths)
+
     @property
     def children(self) -> Ints:
         return self.columns[self.starts[1:] - 1]

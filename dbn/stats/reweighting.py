@@ -1,15 +1,19 @@
 """One step of reweighted least squares with Tukey's bisquare, and what it rejected."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from dbn.stats.arrays import Floats, Ints, kernel
+from dbn.stats.arrays import Flags, Floats, Ints, kernel
 from dbn.stats.block import Block
 from dbn.stats.families import Families
 from dbn.stats.moments import Moments
 from dbn.stats.passes import Pass
 from dbn.stats.residuals import residuals
+
+CORE = 3.25
+"""The standard deviations within which a residual counts towards the variance."""
 
 _MOST_FILES = 256
 
@@ -27,8 +31,10 @@ class Gates:
     """A row beyond this is rejected."""
     core: Floats
     """The variance is estimated from the rows within this."""
-    sentinel: Floats
-    """A value of the child that marks a fault whatever its residual, or NaN."""
+    sentinels: Floats
+    """For each column instead: a value that marks a fault whatever the residual, or NaN."""
+    doubted: Flags
+    """For each member: a parent that rules out the rows in which it is outside its own core."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,17 +84,39 @@ class ReweightPass(Pass[Reweighted]):
         bounds = np.flatnonzero(np.diff(files, prepend=-1, append=-1))
         sums = np.zeros((len(self.families), len(bounds) - 1, 6))
         counts = np.ones(len(block)) if block.weights is None else block.weights
-        parts = []
+        vetoes, parts = self._vetoes(block), []
         for at, flat, families in self.families.in_parts(len(block)):
             weights = residuals(block, families, self.coefficients[flat])
-            for f in np.flatnonzero(~np.isnan(gates.sentinel[at])):
-                weights[f, block.values[families.children[f]] == gates.sentinel[at][f]] += np.inf
+            for own, f in zip(weights, range(len(self.families))[at], strict=True):
+                for rows in vetoes.get(f, ()):
+                    own[rows] = np.maximum(own[rows], np.inf)  # A gap stays a gap.
             _weigh(
                 weights, counts, bounds, gates.reach[at], gates.limit[at], gates.core[at], sums[at]
             )
             parts.append(Moments.of(block, families, weights))
         by_file = FileRejections(files[bounds[:-1]], sums[:, :, ROWS], sums[:, :, REJECTED])
         return Reweighted(Moments.join(self.families, parts), sums.sum(axis=1), by_file)
+
+    def _vetoes(self, block: Block) -> dict[int, list[Ints]]:
+        """By family, rows that are rejected whatever their residual."""
+        families, gates = self.families, self.gates
+        vetoes = defaultdict(list)
+
+        def veto(members: Flags, marked: Flags) -> None:
+            rows = np.flatnonzero(marked)
+            for f in families.owners[members].tolist():
+                vetoes[f].append(rows)
+
+        for column in np.flatnonzero(~np.isnan(gates.sentinels)):
+            veto(families.columns == column, block.values[column] == gates.sentinels[column])
+        for f in np.flatnonzero(np.isin(families.children, families.columns[gates.doubted])):
+            span = families.span(f)
+            errors = residuals(
+                block, Families.of([families.columns[span]]), self.coefficients[span]
+            )
+            members = gates.doubted & (families.columns == families.children[f])
+            veto(members, np.abs(errors[0]) > gates.core[f])
+        return vetoes
 
 
 def bisquare_weights(errors: Floats, reach: Floats) -> Floats:

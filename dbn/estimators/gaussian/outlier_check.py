@@ -4,42 +4,58 @@ import numpy as np
 
 from dbn.estimators.gaussian.regressions import Estimate, Regressions
 from dbn.model.network import Finding
+from dbn.stats.arrays import Flags, Floats
 from dbn.stats.block import Block
+from dbn.stats.families import Families
 from dbn.stats.moments import Moments
 from dbn.stats.regression import solve
 from dbn.stats.residuals import residuals
-from dbn.stats.spread import beyond_fences, medians
+from dbn.stats.spread import beyond_fences, centred, faults, resolutions
 
 CHECKED_ROWS = 400
 
-# A fit this much noisier than the typical rows are is no accident of sampling or of skew.
+# A fit this much noisier than the ordinary rows is no accident of sampling.
 _TIMES_TOO_NOISY = 3.0
+_LEAST_FREEDOM = 15
 
 
+@np.errstate(all="ignore")
 def check_for_outliers(task: Regressions, estimate: Estimate, sample: Block) -> list[Finding]:
-    """Compare each node's noise with that of a fit to the sample's ordinary rows.
+    """Compare each node's fit with one to the sample's ordinary rows.
 
-    The node's noise comes from all the rows, so outliers too rare to be in the sample still show.
+    The node's fit comes from all the rows, so outliers too rare to be in the sample still show.
     """
     families, intercept = task.families, task.settings.intercept
-    if len(sample) < 20 or estimate.variances is None:
+    if len(sample) <= _LEAST_FREEDOM or estimate.variances is None:
         return []
-    far = beyond_fences(sample.values)
-    ordinary = ~np.logical_or.reduceat(far[families.columns], families.starts[:-1])
-    moments = Moments.of(sample, families, ordinary.astype(float))
-    trimmed = solve(moments, intercept)
-    errors = np.where(ordinary, residuals(sample, families, trimmed.coefficients), np.nan)
-    if (far := beyond_fences(errors)).any():  # Values that only their parents show to be wrong.
-        moments = Moments.of(sample, families, (ordinary & ~far).astype(float))
+    far = faults(sample.values)
+    ordinary = ~_in_any_member(families, far)
+    steps = resolutions(np.where(far, np.nan, sample.values)[families.children])
+    for last in (False, True):
+        moments = Moments.of(sample, families, None if ordinary.all() else ordinary.astype(float))
         trimmed = solve(moments, intercept)
-    freedom = moments.weights - trimmed.ranks
-    typical = np.sqrt(trimmed.squares / np.maximum(freedom, 1))
-    # A sample says nothing of a parent that is constant in it, or of a child that mostly is.
-    children = sample.values[families.children]
-    varies = medians(np.abs(children - medians(children)[:, np.newaxis])) > 0
-    judged = (freedom >= 15) & (trimmed.ranks == estimate.solutions.ranks)
-    noise = np.sqrt(estimate.variances)
-    flagged = judged & (noise > np.where(varies, _TIMES_TOO_NOISY, 20) * typical) & (typical > 0)
+        errors = np.where(ordinary, residuals(sample, families, trimmed.coefficients), np.nan)
+        # Some values are shown to be wrong only by their parents.
+        odd = beyond_fences(centred(errors)) & (np.abs(errors) > 10 * steps[:, np.newaxis])
+        if last or not odd.any():
+            break
+        ordinary &= ~odd
+    freedom, noise = moments.weights - trimmed.ranks, np.sqrt(estimate.variances)
+    typical = np.sqrt(trimmed.squares / freedom)
+
+    # The heavier the tail of the ordinary rows, the more of it a sample may have missed.
+    heaviness = np.nan_to_num(np.fmax.reduce(np.abs(errors), axis=1) / typical, posinf=0.0)
+    noisy = noise > np.maximum(_TIMES_TOO_NOISY, heaviness**2 / 4) * np.maximum(typical, steps / 4)
+    # A sample that fits exactly may only have missed a rare event, unless it shows a fault.
+    noisy &= (typical > 0) | ~ordinary.all(axis=1)
+
+    # A fault in a parent flattens its slope, which may add little to the noise.
+    misfits = np.where(ordinary, residuals(sample, families, estimate.coefficients), np.nan)
+    excess = (np.nansum(misfits**2, axis=1) - trimmed.squares) / typical**2
+    by_chance = trimmed.ranks + 8 * np.sqrt(trimmed.ranks) + 30  # Chi-squared, at 1 in a million.
+    bent = (excess > np.maximum(by_chance, freedom / 10)) & (typical > 0)
+    bent &= _in_any_member(families, _spreads(estimate.moments) > 4 * _spreads(moments), flat=True)
+
     return [
         Finding(
             "outliers",
@@ -48,5 +64,19 @@ def check_for_outliers(task: Regressions, estimate: Estimate, sample: Block) -> 
             f"against {typical[f]:.3g} on ordinary rows. Use --method robust.",
             {"noise": float(noise[f]), "ordinary_noise": float(typical[f])},
         )
-        for f in np.flatnonzero(flagged)
+        for f in np.flatnonzero((freedom >= _LEAST_FREEDOM) & (noisy | bent) & np.isfinite(noise))
     ]
+
+
+def _in_any_member(families: Families, marks: Flags, *, flat: bool = False) -> Flags:
+    """`marks` is by column or, if it is flat, by member of each family."""
+    return np.logical_or.reduceat(marks if flat else marks[families.columns], families.starts[:-1])
+
+
+def _spreads(moments: Moments) -> Floats:
+    """The standard deviation of each member of each family."""
+    families = moments.families
+    owners = np.repeat(np.arange(len(families)), families.widths**2)
+    within = (np.arange(len(owners)) - families.square_starts[owners]) % families.widths[owners]
+    squares = np.bincount(families.starts[owners] + within, moments.factors**2)
+    return np.sqrt(squares / np.repeat(moments.weights, families.widths))

@@ -20,17 +20,13 @@ from dbn.stats.block import Block
 from dbn.stats.moments import MomentsPass
 from dbn.stats.passes import Bundle, Estimator, ask, run_on
 from dbn.stats.regression import Solutions, solve, squared_residuals
-from dbn.stats.reweighting import FileRejections, Gates, Reweighted, ReweightPass
+from dbn.stats.reweighting import CORE, FileRejections, Gates, Reweighted, ReweightPass
 
 MOST_PASSES = 4
 """After the one that draws the sample."""
 
-# The variance is that of the residuals within this many standard deviations, corrected for the
-# tails that Gaussian noise has beyond.
-_CORE = 3.25
-_CORE_SHARE = 1 - _CORE * math.sqrt(2 / math.pi) * math.exp(-(_CORE**2) / 2) / math.erf(
-    _CORE / 2**0.5
-)
+# The variance of a standard normal variable that is cut off at the core.
+_CORE_SHARE = 1 - CORE * math.sqrt(2 / math.pi) * math.exp(-(CORE**2) / 2) / math.erf(CORE / 2**0.5)
 
 _REPORTED_SHARE = 0.001
 _REPORTED_FILES = 10
@@ -93,7 +89,7 @@ def _beyond_the_sample(
         if at + 1 < families.starts[f + 1] and task.settings.intercept and not unseen[f]:
             start[at + 1] = plain.coefficients[at + 1]
             start[families.starts[f]] -= start[at + 1] * lows[families.columns[at]]
-    return start, Gates(*wide, gates.sentinel)
+    return start, Gates(*wide, gates.sentinels, gates.doubted)
 
 
 def _reweigh(
@@ -115,7 +111,7 @@ def _reweigh(
         squares = np.where(bell, np.maximum(squares - gain, squares / 2), solutions.squares)
         variances = squares / np.maximum(sums[reweighting.CORE_ROWS] - solutions.ranks, 1)
         variances = np.where(solutions.squares > 0, variances / np.where(bell, _CORE_SHARE, 1), 0)
-        core = np.where(bell & (variances > 0), _CORE * np.sqrt(variances), gates.limit)
+        core = np.where(bell & (variances > 0), CORE * np.sqrt(variances), gates.limit)
         settled = np.isclose(core, gates.core, rtol=0.1, atol=0)
         gates = replace(gates, core=core)
         if np.all(settled & ((gain <= tolerance * widths * variances) | (variances == 0))):
