@@ -1,5 +1,6 @@
 """`dbn score`."""
 
+import math
 from typing import Any
 
 import click
@@ -21,6 +22,12 @@ keep_option = click.option(
 @keep_option
 @filter_option
 @click.option("--weights", metavar="COLUMN", help="Frequency weights for the totals.")
+@click.option(
+    "--missing",
+    default="exact",
+    metavar="HOW",
+    help="exact (the default) marginalises gaps; skip leaves out each node whose family has one.",
+)
 @scheduler_option
 @json_option
 def score(as_json: bool, **options: Any) -> None:
@@ -33,6 +40,12 @@ def score(as_json: bool, **options: Any) -> None:
 
     result = score(**options)
     if as_json:
-        print_json(result)
+        nodes = {name: _finite(term) for name, term in result.nodes.items()}
+        print_json(result | {"log_likelihood": _finite(result.log_likelihood), "nodes": nodes})
     else:
         click.echo(repr(result))
+
+
+def _finite(log_likelihood: float) -> float | None:
+    """JSON has no minus infinity."""
+    return log_likelihood if math.isfinite(log_likelihood) else None

@@ -1,7 +1,7 @@
 """Exact inference on blocks of rows: likelihoods, posteriors and expected statistics."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -76,13 +76,15 @@ class Engine:
             surprises=structure.reduce_distributions(np.maximum, self.logs) - self.logs,
         )
 
-    def score(self, block: Block, explain: bool = False) -> Results:
+    def score(self, block: Block, explain: bool = False, skip_gaps: bool = False) -> Results:
         """Log-likelihoods by row and by node; with `explain`, each row's most surprising node."""
         results = _NOTHING._replace(node_logs=np.zeros(len(self.structure.names)))
         if explain:
             results = results._replace(
                 surprises=np.full(len(block), -np.inf), culprits=np.full(len(block), NONE)
             )
+        if skip_gaps:  # Only the kernel for gaps looks at this, so the other still skips them.
+            block = replace(block, incomplete=frozenset())
         return self._run(block, results, observed=np.arange(len(self.structure.names)))[0]
 
     def beliefs(self, block: Block, names: Sequence[str]) -> dict[str, Floats]:

@@ -20,7 +20,7 @@ EXACT_SPREAD = 1e-6
 class Parameters:
     probabilities: Floats
     equations: Floats
-    """For each regression (-intercept, -coefficients, 1): times (1, parents, node), the residual."""
+    """Each regression's (-intercept, -coefficients, 1): times (1, parents, node), the residual."""
     variances: Floats
     """Of each regression. Kernels need them positive."""
 

@@ -18,7 +18,7 @@ TILE = 64
 NONE = np.int64(-1)
 """Not a plain int, for which numba would compile a second copy of every step that is passed it."""
 OBSERVED, GAP, BARREN = range(3)
-"""A barren node is a gap with nothing observed or wanted below it. It sums to one, so is left out."""
+"""A barren node is a gap with nothing observed or wanted below it. It is left out."""
 
 
 def step(function: Function) -> Function:
@@ -31,7 +31,7 @@ def step(function: Function) -> Function:
 
 
 def stage(function: Function) -> Function:
-    """A step that has one caller and calls other steps. Pasted in, they are optimised less often."""
+    """A step that is pasted into its one caller, so that those it calls are optimised once less."""
     import numba
 
     return cast(Function, numba.njit(inline="always")(function))

@@ -1,4 +1,4 @@
-"""What `score` and `predict` share: reading a model's columns, and counting what it cannot explain."""
+"""What `score` and `predict` share: reading a model's columns, and counting what it lacks."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -28,11 +28,20 @@ def open_evidence(
 ) -> tuple[Dataset, Layout]:
     """A column that is simply absent is refused: a misspelt name must not pass for a gap."""
     dataset, layout = open_data(data, filters), layout_of(network.graph, weights)
-    layout = replace(layout, absent=layout.absent.union(unread), allow_new_states=True, carried=keep)
+    layout = replace(
+        layout, absent=layout.absent.union(unread), allow_new_states=True, carried=keep
+    )
     read = [name for name in network.nodes if name not in layout.absent]
     if not read:
         raise InputError("Every node is hidden or a target, so the data gives no evidence.")
-    dataset.require([*read, *keep, *([weights] if weights else [])])
+    dataset.require([*keep, *([weights] if weights else [])])
+    try:
+        dataset.require(read)
+    except InputError as error:
+        raise InputError(
+            f"{error} A node that was not measured needs a column of nulls, or, in `predict`, "
+            "a --target."
+        ) from None
     return dataset, layout
 
 

@@ -16,6 +16,7 @@ from dbn.pipeline.load import load
 from dbn.pipeline.result import Result
 from dbn.report.scores import describe_prediction
 from dbn.runtime.session import connect
+from dbn.stats.arrays import Ints
 from dbn.stats.block import MISSING, Block, State, States
 from dbn.stats.passes import Pass
 from dbn.storage.location import Location, Url
@@ -84,6 +85,7 @@ class _Filled:
     tally: Tally
     tables: tuple[Any, ...]
     """The rows themselves, where there is no folder to write them to."""
+    ids: tuple[Ints, ...]
 
     def merge(self, other: "_Filled") -> "_Filled":
         tally, tables = self.tally.merge(other.tally), self.tables + other.tables
@@ -92,7 +94,7 @@ class _Filled:
                 f"The limit for a DataFrame is {MAX_FRAME_CELLS:,} values, and the predictions "
                 "hold more. Give `out`, to write them as Parquet."
             )
-        return _Filled(tally, tables)
+        return _Filled(tally, tables, self.ids + other.ids)
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,7 @@ class _PredictPass(Pass[_Filled]):
                 tables.append(arrow_table(columns, carried))
             else:
                 self.folder.write(int(block.ids[start]), columns, carried)
-        return _Filled(Tally.of(impossible, unseen), tuple(tables))
+        return _Filled(Tally.of(impossible, unseen), tuple(tables), (block.ids,) if tables else ())
 
     @cached_property
     def _part_rows(self) -> int:
@@ -133,7 +135,8 @@ def _frame(filled: _Filled, data: Any) -> "pandas.DataFrame":
     import pandas
 
     frame = pandas.concat([table.to_pandas() for table in filled.tables], ignore_index=True)
-    if isinstance(data, pandas.DataFrame) and len(data) == len(frame):
-        frame.index = data.index  # So that assigning a column back puts each value in its row.
+    if isinstance(data, pandas.DataFrame):
+        # So that assigning a column back puts each value in its row, even after a filter.
+        frame.index = data.index[np.concatenate(filled.ids)]
     frame.attrs = filled.tally.fields()
     return frame

@@ -23,7 +23,7 @@ from dbn.storage.location import Location, Url
 from dbn.storage.output import Categories, OutputFolder
 
 COLUMNS = ("log_likelihood", "most_surprising_node", "surprise")
-_REMEDY = "Leave such rows out with --filter, or use a model with fewer edges among these nodes."
+_REMEDY = "Use --missing skip, which scores each node on its complete rows."
 
 
 class Score(Result):
@@ -41,12 +41,16 @@ def score(
     keep: str | Iterable[str] = (),
     filter: str | Iterable[str] = (),
     weights: str | None = None,
+    missing: str = "exact",
     scheduler: Any = None,
 ) -> Score:
     """The log-likelihood of the data in nats, with whatever is missing or hidden marginalised.
 
-    With `out`, each row's is written as Parquet too, after the columns of `keep`.
+    With `out`, each row's is written as Parquet too, after the columns of `keep`. With
+    `missing="skip"`, a node is scored only in the rows where it and its parents have values.
     """
+    if missing not in ("exact", "skip"):
+        raise InputError(f"--missing takes exact or skip, not {missing!r}.")
     network, keep = load(model), as_names(keep)
     if keep and out is None:
         raise InputError("--keep copies columns to the output, so it needs --out.")
@@ -55,7 +59,9 @@ def score(
     folder = None if out is None else OutputFolder(Location.of(out), "score", dataset)
     engine = Engine.of(network, _REMEDY)
     with folder.writing() if folder else nullcontext(), connect(scheduler) as runtime:
-        totals = runtime.scan(dataset, layout, _ScorePass(engine, folder), "Scoring")
+        totals = runtime.scan(
+            dataset, layout, _ScorePass(engine, missing == "skip", folder), "Scoring"
+        )
     by_node = dict(zip(engine.structure.names, totals.node_logs.tolist(), strict=True))
     return Score(
         totals.tally.fields(),
@@ -78,11 +84,12 @@ class _Totals:
 @dataclass(frozen=True)
 class _ScorePass(Pass[_Totals]):
     engine: Engine
+    skip_gaps: bool
     folder: OutputFolder | None
 
     def summarize(self, block: Block) -> _Totals:
         block, unseen = without_unseen(block)
-        found = self.engine.score(block, explain=self.folder is not None)
+        found = self.engine.score(block, self.folder is not None, self.skip_gaps)
         if self.folder is not None:
             structure = self.engine.structure
             for name, rows in unseen.items():

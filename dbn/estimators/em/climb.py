@@ -18,10 +18,11 @@ from dbn.stats.passes import Estimator
 
 logger = logging.getLogger(__name__)
 
-MAX_STEPS = 1_000
 _GROWTH = 4.0
 _LONGEST_JUMP = 1_000.0
 _SHORTEST_JUMP = 1.2
+_STALL_POINTS = 20
+_STALL_TOLERANCES = 100
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,13 @@ def climb(
     em: Steps,
     start: Parameters,
     tolerance: float,
-    most_steps: int = MAX_STEPS,
+    most_steps: int,
     logged: bool = False,
 ) -> Estimator[Ascent]:
-    """Stop when a step's gain, times the steps that the slowest direction needs, is tolerable."""
+    """Stop when a step's gain, times the steps that the slowest direction needs, is tolerable.
+
+    Along a ridge that estimate is far too cautious, so many steps that gain little stop it too.
+    """
     point = yield from em.evaluate(start)
     if not np.isfinite(point.objective):
         raise InputError(
@@ -50,8 +54,9 @@ def climb(
     while steps < most_steps:
         before, point = point, (yield from em.evaluate(point.successor))
         steps += 1
-        if point.objective < before.objective:  # Only rounding can do that: this is the top.
-            return Ascent(before, tuple(trace), steps, True)
+        if not point.objective >= before.objective:  # At the top, rounding can do that.
+            rounding = _STALL_TOLERANCES * tolerance
+            return Ascent(before, tuple(trace), steps, point.objective > trace[-1] - rounding)
         trace.append(point.objective)
         if logged:
             logger.info("EM step %d gained %.3g nats", steps, point.objective - before.objective)
@@ -62,7 +67,9 @@ def climb(
         lengths = [_length(em.setting, point.parameters, each) for each in (stride, bend)]
         horizon = min(lengths[0] / lengths[1], _LONGEST_JUMP) if lengths[1] else 1.0
         slowest = max(slowest, horizon)
-        if (point.objective - before.objective) * slowest < tolerance:
+        lately = trace[-1] - trace[-_STALL_POINTS] if len(trace) >= _STALL_POINTS else np.inf
+        to_come = (point.objective - before.objective) * slowest
+        if to_come < tolerance or lately < _STALL_TOLERANCES * tolerance:
             return Ascent(point, tuple(trace), steps, True)
         if horizon < _SHORTEST_JUMP or steps + 2 > most_steps:
             continue

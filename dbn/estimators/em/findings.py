@@ -17,7 +17,7 @@ _LEAST_CLASS_ROWS = 2
 
 def not_converged(ascent: Ascent) -> Iterator[Finding]:
     if not ascent.converged:
-        gain = ascent.trace[-1] - ascent.trace[-2]
+        gain = ascent.trace[-1] - ascent.trace[-2:][0]
         yield Finding(
             "not_converged",
             None,

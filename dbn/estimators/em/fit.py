@@ -23,6 +23,10 @@ from dbn.stats.sample import SamplePass
 
 logger = logging.getLogger(__name__)
 
+MAX_STEPS = 1_000
+MAX_PASSES = 200
+"""The limit on steps where each must read the data."""
+
 _DRIVER_CELLS = 2**22
 _SAMPLE_CELLS = 2**18
 _SAMPLE_ROWS = (256, 4_000)
@@ -40,9 +44,11 @@ def fit_by_em(problem: Problem, census: Census) -> Estimator[Fitted]:
 
     em, guess = Steps(setting, setting.whole), first_guess(setting, setting.whole)
     tolerance = _TOLERANCE + _TOLERANCE_A_ROW * census.weight
-    sample, gathered = found["sample"].block, found["gathered"].block
+    states = problem.layout.states
+    sample, gathered = found["sample"].block.recode(states), found["gathered"].block
     start = best_start(setting, sample, guess) if setting.latent else guess
-    climbs = {"fit": climb(em, start, tolerance, logged=gathered is None)}
+    most_steps = MAX_PASSES if gathered is None else MAX_STEPS
+    climbs = {"fit": climb(em, start, tolerance, most_steps, logged=gathered is None)}
     if setting.latent and setting.blind.isdisjoint(setting.chained):
         # From a start that ignores the hidden nodes EM goes on ignoring them: a baseline.
         climbs["baseline"] = climb(em, guess, 0.1, _BASELINE_STEPS)
@@ -50,7 +56,7 @@ def fit_by_em(problem: Problem, census: Census) -> Estimator[Fitted]:
         ascents = yield from together(climbs)
     else:
         logger.info("EM needs only %s rows, so it runs in memory", f"{len(gathered):,}")
-        ascents = run_on(without_repeats(gathered), together(climbs))
+        ascents = run_on(without_repeats(gathered.recode(states)), together(climbs))
 
     ascent, gain = ascents["fit"], None
     if "baseline" in ascents:

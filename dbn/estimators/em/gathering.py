@@ -28,9 +28,10 @@ class GatherPass(Pass[Gathered]):
 
     def summarize(self, block: Block) -> Gathered:
         wanted, layout = np.full(len(block), self.complete_too), block.layout
+        discrete = set(layout.discrete)
         for name in block.incomplete:
             at = layout.position[name]
-            wanted |= block.codes[at] < 0 if name in layout.states else np.isnan(block.values[at])
+            wanted |= block.codes[at] < 0 if name in discrete else np.isnan(block.values[at])
         rows = np.flatnonzero(wanted)
         return Gathered(block.take(rows) if len(rows) <= self.cap else None, self.cap)
 

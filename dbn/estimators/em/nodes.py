@@ -1,4 +1,4 @@
-"""The last M-step, which is the ordinary fit, and the conventions that fix a hidden node's scale."""
+"""The last M-step, which is the ordinary fit, and the rules that fix a hidden node's scale."""
 
 import itertools
 from collections.abc import Callable, Iterator

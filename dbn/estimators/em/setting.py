@@ -80,7 +80,7 @@ class Setting:
 
     @cached_property
     def floors(self) -> Floats:
-        """The least variance of each regression. One that ends there is exact, or has collapsed."""
+        """The least variance of each regression. One that ends there is exact or has collapsed."""
         floors, moments = (EXACT_SPREAD * self.scales[self.case_nodes]) ** 2, self.whole.moments
         if len(floors):  # Complete rows may show that real noise is smaller still.
             squares = self.complete_fit.squares
@@ -101,7 +101,7 @@ class Setting:
         moments = self.whole.moments
         cases, blind = moments.families, [self.structure.number[name] for name in self.blind]
         short = (moments.weights <= cases.widths) & ~np.isin(self.case_nodes, blind)
-        weights = short / cases.widths
+        weights = short / np.sqrt(cases.widths)
         factors = np.zeros(len(moments.factors))
         factors[self.pivots] = self.scales[cases.columns] * np.repeat(weights**0.5, cases.widths)
         return Moments(cases, weights, self.centres[cases.columns], factors)

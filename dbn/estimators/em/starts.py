@@ -29,7 +29,7 @@ _SEARCH_TOLERANCE = 0.01
 
 
 def first_guess(setting: Setting, seen: Survey, smoothing: float | None = None) -> Parameters:
-    """The fit of each family's complete rows; where it has too few, the node ignores its parents."""
+    """The fit of each family's complete rows; with too few, the node ignores its parents."""
     structure, blank = setting.structure, Parameters.empty(setting.structure)
     sizes = structure.distribution_sizes
     blank.probabilities[:] = 1 / np.repeat(sizes, sizes)

@@ -1,5 +1,6 @@
 """One EM step: a pass of expected statistics, added to those of the complete rows, and refitted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from dbn.estimators.priors import parse_prior
 from dbn.inference.engine import Engine, Expected
 from dbn.inference.parameters import EXACT_SPREAD, Parameters
 from dbn.stats.arrays import Floats, Ints, kernel
-from dbn.stats.block import Block
+from dbn.stats.block import Block, States
 from dbn.stats.factors import cholesky
 from dbn.stats.families import offsets
 from dbn.stats.moments import Moments
@@ -44,9 +45,11 @@ class ExpectationPass(Pass[Expected]):
     engine: Engine
     centres: Floats
     chained: frozenset[str]
+    states: Mapping[str, States]
+    """Unless they are declared, each block has its own order of states."""
 
     def summarize(self, block: Block) -> Expected:
-        return self.engine.expect(block, self.centres, self.chained)
+        return self.engine.expect(block.recode(self.states), self.centres, self.chained)
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ class Steps:
     def evaluate(self, parameters: Parameters) -> Estimator[Point]:
         setting = self.setting
         engine = Engine(setting.structure, parameters, _REMEDY)
-        expected = yield from ask(ExpectationPass(engine, setting.centres, setting.chained))
+        states = setting.problem.layout.states
+        expected = yield from ask(ExpectationPass(engine, setting.centres, setting.chained, states))
         complete, prior = self.complete, (self._pseudo_counts, setting.prior_rows)
         log_likelihood = expected.log_likelihood
         log_likelihood += self._log_density(engine, complete.counts, complete.moments)
