@@ -3,11 +3,10 @@
 import os
 import posixpath
 import re
-import tomllib
 from typing import Any
 
 from dbn.errors import InputError
-from dbn.formats.fields import decode, located
+from dbn.formats.fields import decode, located, parse_toml
 from dbn.formats.reading import is_inline_graph
 from dbn.pipeline.fit import fit
 from dbn.pipeline.model import Model
@@ -33,10 +32,7 @@ def run(job: Url) -> Model:
         )
     content = location.read()
     with located(location):
-        try:
-            document = tomllib.loads(decode(content))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"this is not valid TOML: {error}.") from None
+        document = parse_toml(decode(content))
         options = {key.replace("-", "_"): _expand(value) for key, value in document.items()}
         data, graph, out = (options.pop(key, None) for key in _REQUIRED)
         FitOptions.parse(options)

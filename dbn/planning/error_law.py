@@ -19,7 +19,7 @@ Moments = tuple[Floats, Floats]
 SPARE_BATCH_ROWS = 20
 _LEAST_FREEDOM = 0.5
 _BISQUARE_EFFICIENCY = 0.95
-_VARIANCE_EFFICIENCY = {"empirical": 1.0, "mad": 0.3675, "bisquare": 0.75}
+_VARIANCE_EFFICIENCY = {"empirical": 1.0, "mad": 0.3675, "bisquare": 0.9}
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,21 @@
 """Least squares on many small batches of rows, solved side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dbn.stats.arrays import Floats, Ints, kernel
-from dbn.stats.block import Block
+from dbn.stats.arrays import Floats, Ints, aligned, lean_kernel
+from dbn.stats.block import Block, Layout
 from dbn.stats.families import Families
+from dbn.stats.lanes import LANES, above_or_nan, load, spread, store
+from dbn.stats.moments import Moments
+from dbn.stats.regression import solve
 
-_WORK_CELLS = 2**14
+LARGE_BATCH = 2**15
+"""From this many cells on, a batch is work enough to be solved by itself."""
+
 # A batch is singular when a parent keeps less than this share of its sum of squares.
 _SINGULAR = 1e-26
 
@@ -23,110 +29,165 @@ class Batches:
     intercept: bool
     overlap: bool
     seed: int
+    least_rows: int = 0
+    """A block with fewer rows gives no batch: its rows are batched with those of others."""
 
     def order(self, block: Block) -> Ints:
         """Stored rows are often sorted, so neighbours never make a batch."""
         return np.random.default_rng([self.seed, block.ids[0]]).permutation(len(block))
 
-    def solutions(self, block: Block) -> Iterator[Floats]:
+    def solutions(self, block: Block, bases: Sequence[Floats] | None = None) -> Iterator[Floats]:
         """For each family, coefficients by batches; NaN where a batch is singular.
 
-        Of n complete rows in batches of k, batch b has the rows b, b + n // k, b + 2 (n // k)
-        and so on. Any left over are in one more batch, of the last k. Overlapping batches are
-        all the runs of k rows.
+        The complete rows, in `order`, are dealt like cards to LANES batches at a time (to one at a
+        time if batches are large). Any left over are in one more batch, of the last rows.
+        Overlapping batches are all the runs of rows. `bases` are upper triangular matrices, by
+        which each family's solutions are multiplied.
         """
-        shuffled = np.empty_like(block.values)
-        _gather(block.values, self.order(block), shuffled)
-        for columns, size in zip(
-            self.families.split(self.families.columns), self.sizes, strict=True
-        ):
-            values = shuffled
+        # Each column is padded, since the last lanes read beyond the rows.
+        shuffled = aligned(len(block.values), (len(block) + 2 * LANES) // 8 * 8)
+        _gather(block.values, self.order(block).astype(np.uint32), shuffled)
+        for f, columns in enumerate(self.families.split(self.families.columns)):
+            values, rows, size = shuffled, len(block), int(self.sizes[f])
             if block.gaps[columns].any():
-                values, columns = shuffled[columns], np.arange(len(columns))
-                values = values.compress(~np.isnan(values).any(axis=0), axis=1)
-            yield self._solve(values, columns, int(size))
+                values = np.empty((len(columns), shuffled.shape[1]))
+                kept = np.empty(rows + 1, dtype=np.uint32)
+                rows = _complete_rows(shuffled, columns, rows, kept, values)
+                columns = np.arange(len(columns))
+            basis = np.eye(len(columns)) if bases is None else bases[f]
+            if rows < size or len(block) < self.least_rows:
+                yield np.empty((len(columns), 0))
+            elif size * len(columns) >= LARGE_BATCH and not self.overlap:
+                yield basis @ self._solve_large(values[columns, :rows], size)
+            else:
+                yield self._solve_small(values, columns, rows, size, basis)
 
-    def _solve(self, values: Floats, columns: Ints, size: int) -> Floats:
-        rows, width = values.shape[1], len(columns)
-        if rows < size:
-            return np.empty((width, 0))
-        count, step = (rows - size + 1, 1) if self.overlap else (rows // size, rows // size)
-        left_over = not self.overlap and rows % size > 0
-        out = np.empty((width, count + left_over))
-        lanes = min(max(_WORK_CELLS // (width * size), 64 if size < 1000 else 1), 256, count)
-        work = np.empty((width, size, lanes))
-        _solve_batches(values, columns, 0, step, self.intercept, work, out, 0, count)
-        if left_over:
-            _solve_batches(values, columns, rows - size, 1, self.intercept, work, out, count, 1)
-        return out
+    def _solve_small(
+        self, values: Floats, columns: Ints, rows: int, size: int, basis: Floats
+    ) -> Floats:
+        width, count = len(columns), rows - size + 1 if self.overlap else rows // size
+        firsts = np.arange(0, count, LANES)
+        # For each group of batches: its first batch, its first row, and the step between rows.
+        groups = [firsts, firsts * size, np.minimum(count - firsts, LANES)]
+        if self.overlap:
+            groups = [firsts, firsts, np.ones_like(firsts)]
+        elif rows % size:
+            groups, count = np.column_stack([groups, [count, rows - size, 1]]), count + 1
+        out, work = np.empty((width, count + LANES)), aligned(width * (size + width + 2), LANES)
+        starts = columns * values.shape[1]
+        _solve_batches(values, starts, np.array(groups), size, self.intercept, basis, work, out)
+        return out[:, :count]
+
+    def _solve_large(self, values: Floats, size: int) -> Floats:
+        width, rows = values.shape
+        layout, family = Layout(tuple(map(str, range(width)))), Families.of([range(width)])
+        found = []
+        for first in range(0, rows, size):
+            own = np.ascontiguousarray(values[:, min(first, rows - size) :][:, :size])
+            batch = Block(layout, own, np.empty((0, size), np.int16), (), np.arange(size))
+            solved = solve(Moments.of(batch, family), self.intercept)
+            found.append(np.where(solved.redundant.any(), np.nan, solved.coefficients))
+        return np.array(found).T
 
 
-@kernel
-def _gather(values: Floats, order: Ints, out: Floats) -> None:
+@lean_kernel
+def _gather(values: Floats, order: NDArray[np.uint32], out: Floats) -> None:
     for column in range(len(values)):
         source, target = values[column], out[column]
+        # Reading in order first brings the column into the cache far sooner than jumping does.
+        warmed = 0.0
+        for r in range(0, len(source), 8):
+            warmed += source[r]
+        target[0] = warmed
         for r in range(len(order)):
-            target[r] = source[np.uint64(order[r])]
+            target[r] = source[order[r]]
+        for r in range(len(order), len(target)):
+            target[r] = 0.0
 
 
-@kernel
+@lean_kernel
+def _complete_rows(
+    values: Floats, columns: Ints, rows: int, kept: NDArray[np.uint32], out: Floats
+) -> int:
+    """Copy the rows in which none of the columns has a gap, and count them."""
+    for r in range(rows):
+        kept[r] = 1
+    for column in columns:
+        source = values[column]
+        for r in range(rows):
+            kept[r] &= source[r] == source[r]
+    count = np.uint64(0)
+    for r in range(rows):
+        complete = kept[r]
+        kept[count] = r
+        count += complete
+    for j in range(len(columns)):
+        source, target = values[columns[j]], out[j]
+        for r in range(np.int64(count)):
+            target[r] = source[kept[r]]
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@lean_kernel
 def _solve_batches(
     values: Floats,
-    columns: Ints,
-    first_row: int,
-    step: int,
+    starts: Ints,
+    groups: Ints,
+    size: int,
     intercept: bool,
+    basis: Floats,
     work: Floats,
     out: Floats,
-    first_batch: int,
-    count: int,
 ) -> None:
-    """Modified Gram-Schmidt, which needs no pivoting. Every innermost loop runs across batches."""
-    width, size, lanes = work.shape
-    last = width - 1
-    means, floors = np.zeros((width, lanes)), np.zeros((width, lanes))
-    slopes, inverse = np.zeros((width, width, lanes)), np.zeros(lanes)
-    for start in range(0, count, lanes):
-        n = min(lanes, count - start)
+    """Modified Gram-Schmidt, which needs no pivoting, with one batch in each lane.
+
+    `work` has a part for each column: its rows, its slope on each column, its mean and its floor.
+    """
+    width, last, zero = len(starts), len(starts) - 1, spread(0.0)
+    slopes, mean, floor = size * LANES, (size + width) * LANES, (size + width + 1) * LANES
+    part, share = floor + LANES, spread(1.0 / size if intercept else 0.0)
+    for group in range(groups.shape[1]):
+        batch, first, step = groups[0, group], groups[1, group], groups[2, group]
         for j in range(width):
-            for b in range(n):
-                means[j, b] = floors[j, b] = 0.0
+            total = squares = zero
             for i in range(size):
-                source = values[columns[j], first_row + start + i * step :]
-                for b in range(n):
-                    work[j, i, b] = source[b]
-                    means[j, b] += source[b]
-                    floors[j, b] += source[b] * source[b]
-            for b in range(n):
-                means[j, b] *= 1.0 / size if intercept else 0.0
+                value = load(values, starts[j] + first + i * step)
+                total, squares = total + value, squares + value * value
+            centre = total * share
             for i in range(size):
-                for b in range(n):
-                    work[j, i, b] -= means[j, b]
+                store(
+                    work, j * part + i * LANES, load(values, starts[j] + first + i * step) - centre
+                )
+            store(work, j * part + mean, centre)
+            store(work, j * part + floor, squares * spread(_SINGULAR))
         for j in range(last):
+            pivot, inverse = j * part, zero
             for k in range(j, width):
-                for b in range(n):
-                    slopes[j, k, b] = 0.0
+                other, product = k * part, zero
                 for i in range(size):
-                    for b in range(n):
-                        slopes[j, k, b] += work[j, i, b] * work[k, i, b]
+                    product = product + load(work, pivot + i * LANES) * load(
+                        work, other + i * LANES
+                    )
                 if k == j:
-                    for b in range(n):
-                        norm = slopes[j, j, b]
-                        inverse[b] = 1.0 / (norm if norm > _SINGULAR * floors[j, b] else np.nan)
+                    inverse = spread(1.0) / above_or_nan(product, load(work, pivot + floor))
                     continue
-                for b in range(n):
-                    slopes[j, k, b] *= inverse[b]
+                slope = product * inverse
+                store(work, other + slopes + j * LANES, slope)
                 for i in range(size if j < last - 1 else 0):
-                    for b in range(n):
-                        work[k, i, b] -= slopes[j, k, b] * work[j, i, b]
+                    at = other + i * LANES
+                    store(work, at, load(work, at) - slope * load(work, pivot + i * LANES))
+        # The solution replaces the child's slopes, shifted by one to make room for the intercept.
+        solution, offset = last * part + slopes, load(work, last * part + mean)
         for j in range(last - 1, -1, -1):
+            slope = load(work, solution + j * LANES)
             for k in range(j + 1, last):
-                for b in range(n):
-                    slopes[j, last, b] -= slopes[j, k, b] * slopes[k, last, b]
-            target = out[j + 1, first_batch + start :]
-            for b in range(n):
-                target[b] = slopes[j, last, b]
-                means[last, b] -= slopes[j, last, b] * means[j, b]
-        target = out[0, first_batch + start :]
-        for b in range(n):
-            target[b] = means[last, b]
+                known = load(work, solution + (k + 1) * LANES)
+                slope = slope - load(work, k * part + slopes + j * LANES) * known
+            store(work, solution + (j + 1) * LANES, slope)
+            offset = offset - slope * load(work, j * part + mean)
+        store(work, solution, offset)
+        for j in range(width):
+            total = zero
+            for k in range(j, width):
+                total = total + spread(basis[j, k]) * load(work, solution + k * LANES)
+            store(out, j * out.shape[1] + batch, total)

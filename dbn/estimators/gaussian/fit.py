@@ -76,7 +76,9 @@ def _nodes(task: Regressions, estimate: Estimate) -> Fitted:
             "Set such placeholders to null, or use --method robust."
         )
     coefficients = families.split(estimate.coefficients)
-    errors = None if estimate.errors is None else families.split(estimate.errors)
+    errors = None
+    if estimate.errors is not None:  # The 0 of a redundant parent is no estimate.
+        errors = families.split(np.where(solutions.redundant, np.nan, estimate.errors))
     nodes = {
         task.names[f]: Gaussian(
             task.parents[f],

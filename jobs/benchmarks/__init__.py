@@ -1,0 +1,1 @@
+"""Times dbn beside the decoding of its input and beside other tools."""
