@@ -1,4 +1,4 @@
-"""Small helpers. A test skips where an optional tool is absent, except in CI, which has them all."""
+"""Small helpers. A test skips where an optional tool is absent, but fails for that in CI."""
 
 import importlib
 import importlib.util

@@ -61,8 +61,8 @@ class Structure:
         sizes = [len(graph.nodes[name].states or ()) for name in graph.order]
         children: list[list[int]] = [[] for _ in graph.order]
         for name in graph.order:
-            for parent in graph.nodes[name].parents:
-                children[number[parent]].append(number[name])
+            for source in graph.nodes[name].parents:
+                children[number[source]].append(number[name])
 
         nodes: list[tuple[int, ...]] = []
         links: list[tuple[int, int]] = []

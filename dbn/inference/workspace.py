@@ -15,7 +15,7 @@ MAX_EDGES = 2**19
 
 BUCKETS = 2**16
 TILE = 64
-NONE = np.int64(-1)
+NONE = cast(int, np.int64(-1))
 """Not a plain int, for which numba would compile a second copy of every step that is passed it."""
 OBSERVED, GAP, BARREN = range(3)
 """A barren node is a gap with nothing observed or wanted below it. It is left out."""
@@ -25,8 +25,8 @@ def step(function: Function) -> Function:
     """Compile a part of a kernel. It may not allocate, so passing arrays counts no references."""
     import numba
 
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compile_ = numba.njit(_nrt=False, forceinline=True, error_model="numpy", **options)
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    compile_ = numba.njit(forceinline=True, error_model="numpy", **options)
     return cast(Function, compile_(function))
 
 

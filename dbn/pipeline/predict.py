@@ -109,7 +109,7 @@ class _PredictPass(Pass[_Filled]):
         impossible, tables = np.zeros(len(block), dtype=bool), []
         for start in range(0, len(block), self._part_rows):
             rows = np.arange(start, min(start + self._part_rows, len(block)))
-            columns = {}
+            columns: dict[str, Any] = {}
             for name, belief in self.engine.beliefs(block.take(rows), [*self.states]).items():
                 unknown, states = np.isnan(belief[0]), self.states[name]
                 impossible[rows] |= unknown

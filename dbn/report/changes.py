@@ -101,7 +101,7 @@ def _spelt(network: Network, name: str) -> set[str]:
     return set(map(label, network.states[name]))
 
 
-def _counterparts(old: Columns, new: Columns) -> tuple[Any, Any]:
+def _counterparts(old: Columns, new: Columns) -> tuple[Any, ...]:
     """The rows of the parameters that both have, in one and in the other."""
     if all(old[column] == new[column] for column in TEXT_COLUMNS):
         return (np.arange(len(new["node"])),) * 2

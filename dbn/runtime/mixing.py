@@ -1,4 +1,4 @@
-"""Deals the rows of all files at random into new blocks, for batches on sorted or clustered data."""
+"""Deals the rows of all files at random into new blocks, for batches on sorted data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +69,7 @@ class Batches:
         width, count = len(columns), rows - size + 1 if self.overlap else rows // size
         firsts = np.arange(0, count, LANES)
         # For each group of batches: its first batch, its first row, and the step between rows.
-        groups = [firsts, firsts * size, np.minimum(count - firsts, LANES)]
+        groups: Any = [firsts, firsts * size, np.minimum(count - firsts, LANES)]
         if self.overlap:
             groups = [firsts, firsts, np.ones_like(firsts)]
         elif rows % size:

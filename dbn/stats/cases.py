@@ -38,7 +38,7 @@ class ByCase(Pass[Keyed]):
             block.incomplete.intersection(names),
             block.weights,
         )
-        parts = {}
+        parts: dict[States | None, Any] = {}
         if POOLED in self.questions:
             parts[POOLED] = self.questions[POOLED].summarize(narrow)
         for case, rows in self._cases(block):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ class Families:
     def split(self, flat: NDArray[Any]) -> list[NDArray[Any]]:
         """Each family's part of a flat array."""
         bounds = self.starts.tolist()
-        return [flat[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
+        return [flat[start:end] for start, end in pairwise(bounds)]
 
     def square(self, flat: Floats, family: int) -> Floats:
         width = self.widths[family]

@@ -8,8 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
+
+# A kernel calls an intrinsic without its first argument, which no type hint can say.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)

@@ -109,7 +109,9 @@ class ReweightPass(Pass[Reweighted]):
 
         for column in np.flatnonzero(~np.isnan(gates.sentinels)):
             veto(families.columns == column, block.values[column] == gates.sentinels[column])
-        for f in np.flatnonzero(np.isin(families.children, families.columns[gates.doubted])):
+        for f in np.flatnonzero(
+            np.isin(families.children, families.columns[gates.doubted])
+        ).tolist():
             span = families.span(f)
             errors = residuals(
                 block, Families.of([families.columns[span]]), self.coefficients[span]

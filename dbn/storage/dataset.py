@@ -142,7 +142,8 @@ def _open_files(
 
 def _first_types(files: Sequence[DataFile]) -> tuple[str, dict[str, pa.DataType]]:
     """A column that is all null has no type, so a few later files are asked for it."""
-    name, types, asked = "", {}, 0
+    types: dict[str, pa.DataType] = {}
+    name, asked = "", 0
     for file in files:
         (shard,) = open_shards([file])
         with shard.reading():

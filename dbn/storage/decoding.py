@@ -57,7 +57,7 @@ class Decoder:
                 "or leave the file out."
             )
         layout, kinds = self.layout, {each: kind_of(each) for each in set(types.values())}
-        for name in (*layout.continuous, layout.weights):
+        for name in (*layout.continuous, *filter(None, [layout.weights])):
             if name in types and kinds[types[name]] in ("string", "date", "other"):
                 raise InputError(
                     f"column {name!r} holds {_describe(types[name])}, but is read as numbers. "
@@ -182,7 +182,7 @@ def _numbers(
         else:
             for at, array in enumerate(batch.columns, column):
                 copy_numbers(as_numbers(array)[np.newaxis], values, at, row, suspect)
-    for at in np.flatnonzero(suspect):
+    for at in np.flatnonzero(suspect).tolist():
         _refuse_rows(np.isinf(values[at]), ids, names[at], "an infinity", "Set it to null")
     return values, suspect
 

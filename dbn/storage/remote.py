@@ -41,7 +41,7 @@ class RemoteFile(io.RawIOBase):
         self.starts, self.parts = [start for start, _ in requests], []
         self.parts = self._request(requests)
 
-    def read(self, size: int | None = -1) -> memoryview:  # type: ignore[override]
+    def read(self, size: int | None = -1) -> memoryview:
         start = self.position
         end = self.file.size if size is None or size < 0 else min(start + size, self.file.size)
         self.position = end

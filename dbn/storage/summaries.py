@@ -77,7 +77,7 @@ class _Describer:
 
     def describe(self, value: Any) -> Any:
         """A JSON value that stands for itself, or a list that starts with what it stands for."""
-        kind = type(value)
+        kind: Any = type(value)
         if isinstance(value, np.generic):
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):

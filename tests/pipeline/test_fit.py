@@ -122,7 +122,7 @@ def test_a_delta_table_is_refused_since_it_keeps_deleted_rows(job, tmp_path):
 @pytest.mark.parametrize("method", ["ls", "batch-avg", "cauchy", "robust"])
 def test_too_few_rows(job, frame, tmp_path, method):
     write_shards(frame[:2], tmp_path / "few")
-    assert_refused(job("--method", method, data="few"), "'income'", "too few rows")
+    assert_refused(job("--method", method, data="few"), "Node '", "has too few")
 
 
 def test_narrow_integers_are_named_together_until_an_option_settles_them(job, frame, tmp_path):

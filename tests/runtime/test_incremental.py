@@ -254,10 +254,12 @@ def test_state_of_another_form_rebuilds_and_says_why(lake, monkeypatch):
     refit(lake)
     monkeypatch.setattr(incremental, "STATE_FORMAT", incremental.STATE_FORMAT + 1)
     assert "the form in which dbn keeps summaries changed" in why(refit(lake))
-    monkeypatch.setattr(moments.Moments, "__name__", "FormerMoments")
     write(lake / "6.parquet", rows(6))
-    refit(lake)
-    monkeypatch.setattr(moments.Moments, "__name__", "Moments")
+    moments.Moments.__name__ = "FormerMoments"
+    try:
+        refit(lake)
+    finally:
+        moments.Moments.__name__ = "Moments"
     model = refit(lake)
     assert "another version of dbn stored a different kind of FormerMoments" in why(model)
     assert_fresh(model, lake)

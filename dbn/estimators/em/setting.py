@@ -94,7 +94,7 @@ class Setting:
 
     @cached_property
     def prior_rows(self) -> Moments:
-        """Part of an imaginary row of unrelated columns, for each regression short of complete rows.
+        """Part of an imaginary row of unrelated columns, for a regression short of complete rows.
 
         Such a regression can pass through all that it has, where the likelihood has no bound.
         """

@@ -53,7 +53,7 @@ def plan_batches(task: Regressions, families: Families, spare_rows: int) -> Batc
         if settings.batch_size < (least := sizes.max() - spare_rows):
             raise InputError(
                 f"--batch-size {settings.batch_size} is too small for node "
-                f"{task.names[sizes.argmax()]!r}, which has {least} coefficients. Raise it."
+                f"{task.names[int(sizes.argmax())]!r}, which has {least} coefficients. Raise it."
             )
         if settings.batch_size > (most := MAX_BATCH_CELLS // len(task.layout.position)):
             raise InputError(
@@ -136,7 +136,7 @@ def conclude(
     """Put the redundant parents back, at 0, and report on the batches."""
     full, findings = np.zeros(len(task.families.columns)), []
     full[survey.kept] = coefficients
-    for f in np.flatnonzero((solved <= singular) & task.fittable(survey.moments)):
+    for f in np.flatnonzero((solved <= singular) & task.fittable(survey.moments)).tolist():
         if not solved[f] + singular[f]:
             raise InputError(
                 f"Node {task.names[f]!r} has too few complete rows for batches of "

@@ -59,7 +59,7 @@ def _unless_tied(task: Regressions, estimate: Estimate, mads: Floats) -> Estimat
     means = estimate.moments.means[task.families.starts[1:] - 1]
     tied = (mads <= 1e-28 * (means**2 + empirical)) & (estimate.solutions.squares > 0)
     message = "Most residuals are exactly 0, so the variance is the empirical one, not the MAD."
-    findings = [Finding("ties", task.names[f], message) for f in np.flatnonzero(tied)]
+    findings = [Finding("ties", task.names[f], message) for f in np.flatnonzero(tied).tolist()]
     variances = np.where(tied, empirical, mads)
     return replace(estimate, variances=variances, findings=[*estimate.findings, *findings])
 
@@ -70,7 +70,7 @@ def _nodes(task: Regressions, estimate: Estimate) -> Fitted:
     variances = np.where(solutions.squares == 0, 0.0, estimate.variances)
     fittable = task.fittable(estimate.moments)
     finite = np.logical_and.reduceat(np.isfinite(estimate.coefficients), families.starts[:-1])
-    for f in np.flatnonzero(fittable & ~(finite & np.isfinite(variances))):
+    for f in np.flatnonzero(fittable & ~(finite & np.isfinite(variances))).tolist():
         raise InputError(
             f"Node {task.names[f]!r} or a parent has values so large that their squares overflow. "
             "Set such placeholders to null, or use --method robust."
@@ -97,7 +97,9 @@ def _nodes(task: Regressions, estimate: Estimate) -> Fitted:
 
 def _degeneracies(task: Regressions, estimate: Estimate) -> Iterator[Finding]:
     families, solutions = task.families, estimate.solutions
-    for f in np.flatnonzero(solutions.ranks < families.widths - (not task.settings.intercept)):
+    for f in np.flatnonzero(
+        solutions.ranks < families.widths - (not task.settings.intercept)
+    ).tolist():
         marks = solutions.redundant[families.span(f)][1:]
         parents = [task.parents[f][at] for at in np.flatnonzero(marks)]
         message = (
@@ -105,6 +107,6 @@ def _degeneracies(task: Regressions, estimate: Estimate) -> Iterator[Finding]:
             "of the other parents. Remove the edge."
         )
         yield Finding("collinear", task.names[f], message, {"parents": parents})
-    for f in np.flatnonzero(solutions.squares == 0):
+    for f in np.flatnonzero(solutions.squares == 0).tolist():
         what = "an exact function of its parents" if task.parents[f] else "constant"
         yield Finding("exact", task.names[f], f"It is {what}, so its variance is 0.")

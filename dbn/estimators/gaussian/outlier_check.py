@@ -64,7 +64,9 @@ def check_for_outliers(task: Regressions, estimate: Estimate, sample: Block) -> 
             f"against {typical[f]:.3g} on ordinary rows. Use --method robust.",
             {"noise": float(noise[f]), "ordinary_noise": float(typical[f])},
         )
-        for f in np.flatnonzero((freedom >= _LEAST_FREEDOM) & (noisy | bent) & np.isfinite(noise))
+        for f in np.flatnonzero(
+            (freedom >= _LEAST_FREEDOM) & (noisy | bent) & np.isfinite(noise)
+        ).tolist()
     ]
 
 

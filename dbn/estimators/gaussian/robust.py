@@ -80,7 +80,9 @@ def _beyond_the_sample(
     families = task.families
     gaps = np.logical_or.reduceat(np.isnan(sample.values)[families.columns], families.starts[:-1])
     unseen = (~gaps).sum(axis=1) <= families.widths + 1
-    wide = (np.where(unseen, np.inf, each) for each in (gates.reach, gates.limit, gates.core))
+    reach, limit, core = (
+        np.where(unseen, np.inf, each) for each in (gates.reach, gates.limit, gates.core)
+    )
     start = np.where(np.repeat(unseen, families.widths), plain.coefficients, start)
     # A parent so seldom on that it is constant in the sample also starts from least squares.
     lows, highs = np.fmin.reduce(sample.values, axis=1), np.fmax.reduce(sample.values, axis=1)
@@ -89,7 +91,7 @@ def _beyond_the_sample(
         if at + 1 < families.starts[f + 1] and task.settings.intercept and not unseen[f]:
             start[at + 1] = plain.coefficients[at + 1]
             start[families.starts[f]] -= start[at + 1] * lows[families.columns[at]]
-    return start, Gates(*wide, gates.sentinels, gates.doubted)
+    return start, replace(gates, reach=reach, limit=limit, core=core)
 
 
 def _reweigh(

@@ -198,7 +198,7 @@ def _restore_rare_parents(search: Search, coefficients: Floats, limit: Floats) -
     if not is_rare.any():
         return
     errors = search.errors(coefficients)
-    for f in np.flatnonzero((np.abs(errors) >= limit[:, np.newaxis]).any(axis=1)):
+    for f in np.flatnonzero((np.abs(errors) >= limit[:, np.newaxis]).any(axis=1)).tolist():
         parents, rows = families.columns[families.span(f)][:-1], search.usable[f]
         if not len(rare := np.flatnonzero(is_rare[parents])):
             continue

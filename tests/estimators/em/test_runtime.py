@@ -12,7 +12,8 @@ from tests.estimators.em.data import factors, frame_of, sampled
 from tests.reference import every_kind, reference_network
 
 TRUTH = every_kind()
-GRAPH = [(parent, name) for name, node in TRUTH.nodes.items() for parent in node.parents]
+SHOWN = [name for name in TRUTH.states if name not in TRUTH.hidden]
+GRAPH = [(p, n) for n, node in TRUTH.nodes.items() for p in node.parents if p not in TRUTH.hidden]
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def folder(frame, tmp_path):
     (tmp_path / "data").mkdir()
     plain = frame.astype({n: object for n in frame if frame[n].dtype == "category"})
     for at in range(3):
-        part = plain[at::3].sort_values(list(TRUTH.states), ascending=at % 2 == 0)
+        part = plain[at::3].sort_values(SHOWN, ascending=at % 2 == 0)
         part.to_parquet(tmp_path / "data" / f"{at}.parquet", index=False)
     return tmp_path / "data"
 

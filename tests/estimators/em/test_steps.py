@@ -25,8 +25,8 @@ def prepared(mix, seed, rows=300, **settings):
     network = random_network(mix, rng)
     weights = rng.integers(0, 4, rows) * 1.0 if seed % 2 else None
     block = block_of(network, random_rows(network, rows, 0.25, rng), weights)
-    layout = replace(block.layout, states=network.states)
-    problem = Problem(network.graph, layout, Settings(**settings))
+    block = replace(block, layout=replace(block.layout, states=network.states))
+    problem = Problem(network.graph, block.layout, Settings(**settings))
     structure = Structure.of(network.graph)
     seen = run_on(block, survey(problem, structure))
     return network, block, Steps(Setting(problem, structure, seen, block.incomplete), seen)
