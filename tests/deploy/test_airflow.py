@@ -5,8 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import dbn
 from tests.support import need_program
+
+pytestmark = pytest.mark.deploy
 
 ROOT = Path(__file__).parents[2]
 

@@ -7,6 +7,7 @@ import subprocess
 import tomllib
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 
 from dbn import __version__
@@ -22,6 +23,7 @@ def compose_config(**variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
+@pytest.mark.deploy
 def test_compose_is_valid_and_publishes_only_the_store_on_loopback():
     answer = compose_config(MINIO_PASSWORD="dummy-secret")
     assert answer.returncode == 0, answer.stderr
@@ -32,6 +34,7 @@ def test_compose_is_valid_and_publishes_only_the_store_on_loopback():
     assert Path(build["context"], build["dockerfile"]).is_file()
 
 
+@pytest.mark.deploy
 def test_compose_has_no_default_password():
     answer = compose_config(MINIO_PASSWORD="")
     assert answer.returncode != 0

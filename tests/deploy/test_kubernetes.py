@@ -11,6 +11,8 @@ from tests.runtime.processes import process, wait_until
 from tests.services import free_port
 from tests.support import need_program
 
+pytestmark = pytest.mark.deploy
+
 MANIFESTS = Path(__file__).parents[2] / "deploy" / "kubernetes"
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 

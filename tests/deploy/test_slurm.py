@@ -16,6 +16,8 @@ from tests.runtime.processes import process, wait_until
 from tests.services import free_port
 from tests.support import lacking, need, need_program
 
+pytestmark = pytest.mark.deploy
+
 ROOT = Path(__file__).parents[2]
 
 CONFIGURATION = """

@@ -7,13 +7,22 @@ import pytest
 
 import dbn
 from dbn.errors import InfrastructureError
+from dbn.formats.model_document import assemble
 from dbn.runtime.session import Runtime
 from tests.estimators.em.data import factors, frame_of, sampled
 from tests.reference import every_kind, reference_network
 
-TRUTH = every_kind()
-SHOWN = [name for name in TRUTH.states if name not in TRUTH.hidden]
-GRAPH = [(p, n) for n, node in TRUTH.nodes.items() for p in node.parents if p not in TRUTH.hidden]
+
+def ordinary_network():
+    """Every kind of node, with none hidden or free of noise, so that the optimum is sharp."""
+    nodes = every_kind().to_dict()["nodes"]
+    nodes["worn"]["hidden"] = False
+    nodes["load"]["variance"] = nodes["heat"]["cases"][1]["variance"] = 1.0
+    return dbn.load(assemble(nodes))
+
+
+TRUTH = ordinary_network()
+GRAPH = [(parent, name) for name, node in TRUTH.nodes.items() for parent in node.parents]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +36,7 @@ def folder(frame, tmp_path):
     (tmp_path / "data").mkdir()
     plain = frame.astype({n: object for n in frame if frame[n].dtype == "category"})
     for at in range(3):
-        part = plain[at::3].sort_values(SHOWN, ascending=at % 2 == 0)
+        part = plain[at::3].sort_values(list(TRUTH.states), ascending=at % 2 == 0)
         part.to_parquet(tmp_path / "data" / f"{at}.parquet", index=False)
     return tmp_path / "data"
 
@@ -43,9 +52,9 @@ def assert_same(ours, theirs):
 
 @pytest.mark.parametrize("graph", [TRUTH, GRAPH], ids=["declared", "edges"])
 def test_passes_over_files_give_the_fit_in_memory(frame, folder, graph, request):
-    expected, gathered = dbn.fit(frame, graph), dbn.fit(folder, graph)
+    expected, gathered = (dbn.fit(data, graph, discrete="shift") for data in (frame, folder))
     request.getfixturevalue("by_passes")
-    scanned = dbn.fit(folder, graph)
+    scanned = dbn.fit(folder, graph, discrete="shift")
     assert (gathered.fit["passes"], scanned.fit["passes"]) == (2, 2 + scanned.fit["em"]["steps"])
     for model in (gathered, scanned):
         assert_same(model, expected)
@@ -118,7 +127,9 @@ def test_a_hidden_node_is_fitted_by_passes_as_in_memory(request):
 def test_the_command_line_publishes_the_trace(cli, folder, tmp_path):
     graph = tmp_path / "graph.csv"
     graph.write_text("from,to\n" + "".join(f"{parent},{child}\n" for parent, child in GRAPH))
-    result = cli("fit", folder, "--graph", graph, "--out", tmp_path / "model")
+    result = cli(
+        "fit", folder, "--graph", graph, "--discrete", "shift", "--out", tmp_path / "model"
+    )
     assert result.exit_code == 0
     record = json.loads((tmp_path / "model" / "model.json").read_text())["fit"]["em"]
     assert record["converged"]
