@@ -105,3 +105,9 @@ def cluster(s3_port):
 
     with local_cluster(2) as running, Client(running, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture
+def minio_only():
+    """For tests that need a store which checks credentials, and survives half a request."""
+    need_program("minio")

@@ -30,8 +30,6 @@ class Batches:
     intercept: bool
     overlap: bool
     seed: int
-    least_rows: int = 0
-    """A block with fewer rows gives no batch: its rows are batched with those of others."""
 
     def order(self, block: Block) -> Ints:
         """Stored rows are often sorted, so neighbours never make a batch."""
@@ -56,7 +54,7 @@ class Batches:
                 rows = _complete_rows(shuffled, columns, rows, kept, values)
                 columns = np.arange(len(columns))
             basis = np.eye(len(columns)) if bases is None else bases[f]
-            if rows < size or len(block) < self.least_rows:
+            if rows < size:
                 yield np.empty((len(columns), 0))
             elif size * len(columns) >= LARGE_BATCH and not self.overlap:
                 yield basis @ self._solve_large(values[columns, :rows], size)

@@ -1,6 +1,7 @@
 """One step of reweighted least squares with Tukey's bisquare, and what it rejected."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,6 +36,8 @@ class Gates:
     """For each column instead: a value that marks a fault whatever the residual, or NaN."""
     doubted: Flags
     """For each member: a parent that rules out the rows in which it is outside its own core."""
+    bounds: Floats
+    """For each column, the values below and above which it would dominate a regression."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +105,13 @@ class ReweightPass(Pass[Reweighted]):
         families, gates = self.families, self.gates
         vetoes = defaultdict(list)
 
-        def veto(members: Flags, marked: Flags) -> None:
-            rows = np.flatnonzero(marked)
+        def veto(members: Flags, rows: Ints) -> None:
             for f in families.owners[members].tolist():
                 vetoes[f].append(rows)
 
         for column in np.flatnonzero(~np.isnan(gates.sentinels)):
-            veto(families.columns == column, block.values[column] == gates.sentinels[column])
+            marked = block.values[column] == gates.sentinels[column]
+            veto(families.columns == column, np.flatnonzero(marked))
         for f in np.flatnonzero(
             np.isin(families.children, families.columns[gates.doubted])
         ).tolist():
@@ -117,8 +120,27 @@ class ReweightPass(Pass[Reweighted]):
                 block, Families.of([families.columns[span]]), self.coefficients[span]
             )
             members = gates.doubted & (families.columns == families.children[f])
-            veto(members, np.abs(errors[0]) > gates.core[f])
+            veto(members, np.flatnonzero(np.abs(errors[0]) > gates.core[f]))
+        for column, rows in self._gross_faults(block):
+            veto(families.columns == column, rows)
         return vetoes
+
+    def _gross_faults(self, block: Block) -> Iterator[tuple[int, Ints]]:
+        """By column, the rows where it is far from its other values and from its own prediction.
+
+        Should a child happen to fit such a parent, that one row would outweigh all the others.
+        """
+        families, lows, highs = self.families, *self.gates.bounds
+        beyond = _any_beyond(block.values, lows, highs)
+        for f in np.flatnonzero(beyond[families.children]).tolist():
+            column, span = families.children[f], families.span(f)
+            own = block.values[column]
+            rows = np.flatnonzero((own < lows[column]) | (own > highs[column]))
+            parents = block.values[families.columns[span][:-1, np.newaxis], rows]
+            intercept, slopes = np.split(self.coefficients[span], [1])
+            with np.errstate(all="ignore"):  # Fill values overflow.
+                errors = own[rows] - intercept - slopes @ parents
+            yield column, rows[~(np.abs(errors) < self.gates.limit[f])]
 
 
 def bisquare_weights(errors: Floats, reach: Floats) -> Floats:
@@ -127,6 +149,17 @@ def bisquare_weights(errors: Floats, reach: Floats) -> Floats:
     sums = np.zeros((len(errors), 1, 6))
     _weigh(weights, np.ones(errors.shape[1]), bounds, reach, reach, reach, sums)
     return weights
+
+
+@kernel
+def _any_beyond(values: Floats, lows: Floats, highs: Floats) -> Flags:
+    found = np.empty(len(values), np.bool_)
+    for column in range(len(values)):
+        own, low, high, count = values[column], lows[column], highs[column], 0
+        for r in range(len(own)):
+            count += (own[r] < low) | (own[r] > high)
+        found[column] = count > 0
+    return found
 
 
 @kernel

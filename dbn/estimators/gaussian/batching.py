@@ -103,8 +103,7 @@ class BatchSolutions:
     mixed_blocks: int
 
     def values(self, block: Block) -> Iterator[Floats]:
-        for basis, solutions in zip(self.bases, self.batches.solutions(block), strict=True):
-            yield basis @ solutions
+        return self.batches.solutions(block, self.bases)
 
 
 def median_of_batches(

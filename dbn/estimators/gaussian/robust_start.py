@@ -30,6 +30,9 @@ from dbn.stats.spread import (
 RESISTANT_REACH = 1.54764
 EFFICIENT_REACH = 4.685061
 
+# Nearer than this many times its fences, a parent that its child fits is left to inform the fit.
+_EXTREME = 3.0
+
 _SEARCH_ROWS = 3000
 _TRIAL_ROWS = 150
 _TRIAL_WORK = 10**7
@@ -129,7 +132,9 @@ def find_start(
         limit[plain] = np.maximum(*np.nan_to_num([stretch, least], posinf=0.0))
         limit[plain & (limit == 0)] = _HUGE
     _restore_rare_parents(whole, coefficients, limit)
-    return coefficients, Gates(np.where(plain, np.inf, limit), limit, limit, sentinels, doubted)
+    reach, ordinary = np.where(plain, np.inf, limit), np.where(far, np.nan, block.values)
+    bounds = medians(ordinary) + _EXTREME * np.array(fences(centred(ordinary)))
+    return coefficients, Gates(reach, limit, limit, sentinels, doubted, bounds)
 
 
 def _resistant_fit(search: Search, trimmed: Floats, seed: int) -> Floats:
