@@ -31,7 +31,7 @@ RESISTANT_REACH = 1.54764
 EFFICIENT_REACH = 4.685061
 
 # Nearer than this many times its fences, a parent that its child fits is left to inform the fit.
-_EXTREME = 3.0
+_EXTREME = 4.0
 
 _SEARCH_ROWS = 3000
 _TRIAL_ROWS = 150
