@@ -1,6 +1,8 @@
 """The data sets that are timed. Each is written once, with pyarrow's defaults unless it says so."""
 
+import os
 import shutil
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -92,6 +94,30 @@ WORKLOADS = {
     "strings": Workload("A as plain strings", _alarm, change=partial(_cast, pa.string())),
     "G-gaps": Workload("G with 1% of cells null", damage="missing:0.01"),
     "A-gaps": Workload("A, 1,000,000 rows, 20% null", _alarm, 1_000_000, damage="missing:0.2"),
+    "A-gaps-4": Workload("the same, 4,000,000 rows", _alarm, 4_000_000, damage="missing:0.2"),
+    "nightly": Workload("G's graph, 2,000 files of 5,000 rows", rows=10_000_000, files=2_000),
+    "many": Workload("10 nodes, 100,000 files", partial(random_graph, 10), 10_000_000, 100_000),
     "parents": Workload("a node with 300 parents, 500,000 rows", _star, 500_000),
     "chain": Workload("a chain 20,000 nodes deep, 10,000 rows", _chain, 10_000, files=4),
 }
+
+
+@dataclass(frozen=True)
+class Store:
+    """Where workloads are written. Together they would take some 60 GB, so most are let go."""
+
+    root: Path
+    temporary: Path
+    keep: bool
+
+    def open(self, name: str) -> Path:
+        folder = WORKLOADS[name].write(self.root / name)
+        os.sync()  # Or writing back would take a core from the timings.
+        return folder
+
+    def release(self, name: str) -> None:
+        if not self.keep:
+            shutil.rmtree(self.root / name)
+
+    def scratch(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.temporary))

@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
@@ -18,6 +19,8 @@ class Proxy(ThreadingHTTPServer):
     def __init__(self, store_port: int) -> None:
         super().__init__(("127.0.0.1", 0), _Relay)
         self.store_port = store_port
+        self.latency = 0.0
+        """Seconds added to every request."""
         self.lock = threading.Lock()
         self.reset()
 
@@ -51,6 +54,7 @@ class _Relay(BaseHTTPRequestHandler):
 
     def relay(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        time.sleep(self.server.latency)
         harm = self.server.next_harm()
         if harm in _REFUSALS:
             status, code = _REFUSALS[harm]
