@@ -14,7 +14,13 @@ from dbn.model.graph import is_polytree
 from dbn.model.network import Finding, Network, Node
 from dbn.model.noisy_or import NoisyOr
 from dbn.model.table import Table
-from dbn.planning.error_law import Method, discrete_terms, regression_terms, scaled_chi_squared
+from dbn.planning.error_law import (
+    Method,
+    discrete_terms,
+    noisy_or_cases,
+    regression_terms,
+    scaled_chi_squared,
+)
 from dbn.stats.arrays import Floats
 
 CONFIDENCE = 0.95
@@ -137,7 +143,11 @@ def _terms(network: Network, method: Method) -> tuple[list[str], Floats, Floats]
                 regressions += (len(case.parents), used * share if case.rows else 0.0, share)
         else:
             discrete.append(name)
-            cases = len(node.probabilities) if isinstance(node, Table) else len(node.parents) + 1
+            cases = (
+                len(node.probabilities)
+                if isinstance(node, Table)
+                else noisy_or_cases(len(node.parents))
+            )
             tables += (len(node.states), cases, used)
     parents, case_rows, shares = np.array(regressions, float).reshape(-1, 3).T
     means, variances = regression_terms(method, parents, case_rows)

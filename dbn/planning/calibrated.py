@@ -11,6 +11,7 @@ from dbn.planning.error_law import (
     Method,
     Moments,
     discrete_terms,
+    noisy_or_cases,
     regression_terms,
     scaled_chi_squared,
 )
@@ -35,9 +36,12 @@ class Forecast:
         delta: float,
         certainties: Certainties | None = None,
     ) -> None:
+        if not method.has_law:
+            raise InputError(f"The sampling error of {method.name} has not been worked out.")
         self.method, self.delta, self.certainties = method, delta, certainties
         sizes = [
-            (s.states, s.parents, s.parameters if s.kind == "noisy_or" else s.cases) for s in shapes
+            (s.states, s.parents, noisy_or_cases(s.parents) if s.kind == "noisy_or" else s.cases)
+            for s in shapes
         ]
         # Large graphs repeat a few shapes, and a search for rows asks about each many times.
         distinct, self._shape_of = np.unique(np.array(sizes, float), axis=0, return_inverse=True)
@@ -56,7 +60,8 @@ class Forecast:
 
     def kl(self, rows: int) -> float:
         means, variances = self.terms(rows)
-        lost = self.certainties.chance(rows) if self.certainties else 0.0
+        # Doubled, since the chance is itself estimated from a sample.
+        lost = 2 * self.certainties.chance(rows) if self.certainties else 0.0
         return quantile(means.sum(), variances.sum(), self.delta - lost)
 
     def rows(self, kl: float) -> int:

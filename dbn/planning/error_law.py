@@ -57,13 +57,20 @@ def scaled_chi_squared(mean: float, variance: float) -> tuple[float, float]:
 def discrete_terms(states: Floats, cases: Floats, rows: Floats) -> Moments:
     """Twice the rows times a term tends to chi-squared, with a degree for each free parameter.
 
-    A table of few states exceeds that by some percent while its cases have few rows each. A
-    noisy-OR counts as a table of two states, with a case for each parameter.
+    A table of few states exceeds that by some percent while its cases have few rows each.
     """
     with np.errstate(all="ignore"):
         excess = np.clip((5 - states) * cases / (3 * rows), 0, 0.08)
         unit = (1 + excess) / (2 * rows)
         return cases * (states - 1) * unit, cases * (states - 1) * 2 * unit**2
+
+
+def noisy_or_cases(parents: int) -> float:
+    """A noisy-OR counts as a table of two states with a case for each parameter, and a fifth more.
+
+    Its log-likelihood is far from quadratic in a small leak, which thickens the tail of its term.
+    """
+    return 1.2 * (parents + 1)
 
 
 def regression_terms(method: Method, parents: Floats, rows: Floats) -> Moments:

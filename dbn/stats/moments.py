@@ -7,7 +7,7 @@ import numpy as np
 
 from dbn.stats.arrays import Flags, Floats, Ints, aligned
 from dbn.stats.block import Block
-from dbn.stats.factors import TILE, cholesky, factorize, merge_factors, sum_products
+from dbn.stats.factors import TILE, factorize, merge_factors, sum_products
 from dbn.stats.families import Families
 from dbn.stats.passes import Pass
 
@@ -55,17 +55,6 @@ class Moments:
         means = centres[:members]
         means[np.repeat(totals == 0, families.widths)] = 0.0
         return cls(families, totals, means, factors)
-
-    @classmethod
-    def from_scatter(
-        cls, families: Families, weights: Floats, means: Floats, scatters: Floats
-    ) -> "Moments":
-        """From flat scatter matrices about the means, such as the expected ones of EM."""
-        factors = scatters.copy()
-        for family in range(len(families)):
-            square = families.square(factors, family)
-            cholesky(square, 1e-14 * square.diagonal())
-        return cls(families, weights, means, factors)
 
     @classmethod
     def join(cls, families: Families, parts: Sequence["Moments"]) -> "Moments":

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from dbn.model.network import Network
 from jobs.experiments.common import (
@@ -52,6 +53,9 @@ def report_curves(records: list[Record], picture: Path, columns: int) -> str:
             curve = [median(records, label, setting=setting, rows=rows) for rows in counts]
             style = "--" if label in (UNSTRUCTURED, "robust") else "-"
             axes.plot(counts, curve, style, marker=".", color=COLOURS.get(label, GREY), label=label)
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
         axes.set(xlabel="rows", ylabel="" if at % columns else "KL from the truth")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=len(labels))
     save(figure, picture)

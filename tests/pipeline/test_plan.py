@@ -33,7 +33,7 @@ def test_a_table_too_large_to_fit_is_named_with_its_remedy():
     causes = {f"c{at}": NodeSpec(kind="table") for at in range(40)}
     plan = dbn.plan(Graph(causes | {"y": NodeSpec(tuple(causes), "table")}), kl=0.1)
     assert plan.costliest[0] == {"node": "y", "parameters": 2**40, "share": pytest.approx(1)}
-    rows = pytest.approx(stats.chi2.isf(0.05, 81) / 0.2, rel=0.05)
+    rows = pytest.approx(stats.chi2.isf(0.05, 40 + 1.2 * 41) / 0.2, rel=0.05)
     assert plan.noisy_or == {"nodes": ["y"], "parameters": 81, "rows": rows}
     assert "have two" in plan.assumes["rows"]
 
