@@ -1,5 +1,6 @@
 """The `dbn` command. Each subcommand is the function of its name in the module of its name."""
 
+import gc
 import importlib
 import os
 import signal
@@ -52,6 +53,8 @@ def app() -> None:
 
 
 def main() -> None:
+    # Imports and large models make many objects that live on, and that need not be searched often.
+    gc.set_threshold(200_000)
     received: list[int] = []
 
     def stop(number: int, _frame: FrameType | None) -> None:
@@ -68,6 +71,7 @@ def main() -> None:
     finally:
         if received:
             _leave(received[0])
+        gc.freeze()  # Nor once more on the way out.
 
 
 def _leave(number: int) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -38,8 +38,24 @@ def arrow_table(columns: Mapping[str, Any], carried: pa.Table | None = None) -> 
 
 def typed_parquet_bytes(text: Mapping[str, Any], numbers: Mapping[str, Any]) -> memoryview:
     """Lists of strings and of floats, which keep their type even where every value is None."""
-    columns = {name: pa.array(values, pa.string()) for name, values in text.items()}
-    return parquet_bytes(columns | {n: pa.array(v, pa.float64()) for n, v in numbers.items()})
+    columns = {name: _strings(values) for name, values in text.items()}
+    return parquet_bytes(columns | {name: _floats(values) for name, values in numbers.items()})
+
+
+# These two fill buffers because `pa.array` imports pandas, which takes longer than a small fit.
+def _strings(values: Sequence[str | None]) -> pa.Array:
+    encoded = [(value or "").encode() for value in values]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return _from_buffers(pa.string(), values, ends, b"".join(encoded))
+
+
+def _floats(values: Sequence[float | None]) -> pa.Array:
+    return _from_buffers(pa.float64(), values, np.array(values, dtype=np.float64))
+
+
+def _from_buffers(kind: pa.DataType, values: Sequence[Any], *contents: Any) -> pa.Array:
+    valid = np.packbits([value is not None for value in values], bitorder="little")
+    return pa.Array.from_buffers(kind, len(values), [*map(pa.py_buffer, (valid, *contents))])
 
 
 def parquet_bytes(columns: Mapping[str, Any], carried: pa.Table | None = None) -> memoryview:

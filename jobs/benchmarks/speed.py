@@ -20,6 +20,7 @@ from jobs.benchmarks import peers
 from jobs.benchmarks.timing import (
     DBN,
     Action,
+    beside_floor,
     decode,
     in_turns,
     on_every_core,
@@ -66,7 +67,7 @@ class Job:
         return (*DBN, "fit", self.folder, *options)
 
     def measure(self, action: Action, command: tuple[Any, ...]) -> tuple[float, ...]:
-        taken, floor = in_turns(action, self.decode)
+        taken, floor = beside_floor(self.decode, action)
         return taken, floor, taken / floor, *whole_process(command)
 
     def measure_fit(self, method: str = "ls") -> tuple[float, ...]:
@@ -136,7 +137,7 @@ def others(store: Store) -> Lines:
     yield "`simulate` G, s", ours, "pyarrow writing such files, s", theirs, ours / theirs
 
     fitted = job.fit()
-    report, floor = in_turns(partial(page.render, fitted, fitted), job.decode)
+    report, floor = beside_floor(job.decode, partial(page.render, fitted, fitted))
     yield "G's report, s", report, "D", floor, report / floor
 
     ours, theirs = (whole_process(c)[0] for c in ((*DBN, "--help"), (sys.executable, "-c", "")))
@@ -171,7 +172,7 @@ def interfaces(store: Store) -> Lines:
 
     def line(title: str, data: Any, **options: Any) -> tuple[Any, ...]:
         fits = (partial(job.fit, method, data, **options) for method in ("ls", "robust"))
-        plain, robust, floor = in_turns(*fits, job.decode)
+        plain, robust, floor = beside_floor(job.decode, *fits)
         return title, plain, plain / floor, robust, robust / floor
 
     table = pq.read_table(job.folder)

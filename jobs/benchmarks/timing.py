@@ -50,6 +50,12 @@ def in_turns(*actions: Action) -> list[float]:
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
 
 
+def beside_floor(floor: Action, *actions: Action) -> list[float]:
+    """The times of the actions and last of the floor, which is run twice to be seen at its best."""
+    *times, first, second = in_turns(*actions, floor, floor)
+    return [*times, min(first, second)]
+
+
 def run_process(command: Sequence[Any], **variables: str) -> tuple[float, float]:
     """The seconds and the peak megabytes of one whole process."""
     # Linux counts a parent's memory in its child's peak, so a small process starts the command.
