@@ -19,12 +19,20 @@ from dbn.storage.location import Location
 from dbn.storage.parquet import ParquetChunk, Split
 from dbn.storage.shards import open_shards
 
-# Tasks follow from the listing alone, so that the result does not depend on the workers.
+# Tasks follow from the files alone, so that the result does not depend on the workers.
 _FEWEST_TASKS = 16
 _MOST_TASKS = 4096
 _TASK_BYTES = (2**19, 2**27)
 _OPENING_BYTES = 2**15
 """Opening a file costs about as much as reading this many bytes."""
+
+_PARTITION_TYPES = {
+    type(None): pa.null(),
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    str: pa.string(),
+}
 
 
 class Chunk(Protocol):
@@ -45,6 +53,8 @@ class Dataset:
     chunks: Sequence[Chunk] = ()
     sources: Sequence[str] = ()
     """The paths, globs and URLs that were given, without any secret in them."""
+    row_group_bytes: float = 1.0
+    """The usual size in the first file. A smaller share of a file would hold no row group."""
 
     @property
     def columns(self) -> dict[str, ColumnKind]:
@@ -78,7 +88,7 @@ class Dataset:
         groups: list[list[Split]] = []
         filled = target
         for at, cost in costs.items():
-            parts = max(1, round(cost / target))
+            parts = max(1, round(cost / max(target, self.row_group_bytes)))
             for part in range(parts):
                 if filled + cost / parts / 2 > target:
                     groups.append([])
@@ -132,23 +142,24 @@ def _open_files(
             f"None of the {len(listed):,} files passes the filter {listing(map(str, on_folders))}. "
             f"The last one is {listed[-1].location}."
         )
-    name, types = retrying(lambda: _first_types(files))
-    dataset = Dataset(name, types, tuple(t for t in filters if t not in on_folders), files)
+    dataset = retrying(lambda: _from_first_footers(files))
+    dataset = replace(dataset, filters=tuple(t for t in filters if t not in on_folders))
     dataset.require(test.column for test in dataset.filters)
     return replace(
         dataset, chunks=dataset.chunks_of(range(len(files))), sources=list(map(str, inputs))
     )
 
 
-def _first_types(files: Sequence[DataFile]) -> tuple[str, dict[str, pa.DataType]]:
+def _from_first_footers(files: Sequence[DataFile]) -> Dataset:
     """A column that is all null has no type, so a few later files are asked for it."""
     types: dict[str, pa.DataType] = {}
-    name, asked = "", 0
+    name, asked, group_bytes = "", 0, 0.0
     for file in files:
         (shard,) = open_shards([file])
         with shard.reading():
-            schema, rows = shard.parquet.schema_arrow, shard.parquet.metadata.num_rows
-        if rows:
+            schema, footer = shard.parquet.schema_arrow, shard.parquet.metadata
+        if footer.num_rows:
+            group_bytes = group_bytes or file.size / footer.num_row_groups
             name, asked = name or str(file.location), asked + 1
             for column, stored in zip(schema.names, schema.types, strict=True):
                 if types.get(column, pa.null()) == pa.null():
@@ -159,4 +170,5 @@ def _first_types(files: Sequence[DataFile]) -> tuple[str, dict[str, pa.DataType]
         raise InputError(f"{files[0].location} has no rows, nor has any other file of the input.")
     values = {key: value for f in files for key, value in f.partition.items() if value is not None}
     folders = dict.fromkeys(files[0].partition) | values
-    return name, {key: pa.scalar(value).type for key, value in folders.items()} | types
+    types = {key: _PARTITION_TYPES[type(value)] for key, value in folders.items()} | types
+    return Dataset(name, types, files=files, row_group_bytes=group_bytes)

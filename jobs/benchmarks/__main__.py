@@ -21,6 +21,7 @@ SECTIONS = {
     "em": speed.em,
     "s3": scaling.s3,
     "rows": scaling.rows,
+    "memory": scaling.memory,
     "workers": scaling.workers,
     "files": scaling.files,
     "incremental": scaling.incremental,

@@ -21,20 +21,21 @@ from tests.runtime.processes import dask_cluster
 from tests.services import free_port, s3_environment, s3_server
 
 
-def rows(store: Store) -> Lines:
-    yield "Method", "G, s", "Ten times the rows, s", "Ratio", "G, MB", "Ten times, MB", "Passes"
+def memory(store: Store) -> Lines:
+    yield "Method", "G, MB", "Ten times the rows, MB", "Ratio", "Passes"
     jobs = Job.of(store, "G"), Job.of(store, "G10")
     for method in METHODS:
         peaks = [run_process(job.command(method))[1] for job in jobs]
-        small, large = in_turns(*(partial(job.fit, method) for job in jobs))
-        yield (
-            f"`{method}`",
-            small,
-            large,
-            large / small,
-            *peaks,
-            dbn.load(jobs[1].out).fit["passes"],
-        )
+        yield f"`{method}`", *peaks, peaks[1] / peaks[0], dbn.load(jobs[1].out).fit["passes"]
+
+
+def rows(store: Store) -> Lines:
+    yield "Work", "G, s", "Ten times the rows, s", "Ratio"
+    jobs = Job.of(store, "G"), Job.of(store, "G10")
+    # One workload after the other, since both at once may not fit in the page cache.
+    small, large = (in_turns(job.fit, job.decode) for job in jobs)
+    for title, first, second in zip(("`ls`", "D"), small, large, strict=True):
+        yield title, first, second, second / first
 
 
 def workers(store: Store) -> Lines:
@@ -43,10 +44,8 @@ def workers(store: Store) -> Lines:
     with dask_cluster(folder) as one, dask_cluster(folder) as two:
         one.add_workers(1)
         two.add_workers(2)
-        for method in ("ls", "robust"):
-            fits = (partial(job.fit, method, scheduler=each.address) for each in (one, two))
-            slow, quick = in_turns(*fits)
-            yield f"`{method}`", slow, quick, slow / quick
+        slow, quick = in_turns(*(partial(job.fit, scheduler=each.address) for each in (one, two)))
+        yield "`ls`", slow, quick, slow / quick
     store.release("G10")
 
 

@@ -35,7 +35,7 @@ Lines = Iterator[tuple[Any, ...]]
 
 _HEADER = ("Seconds", "D", "Times D", "Whole process, s", "Peak MB")
 _SHAPES = ("tiny", "nodes", "files", "row-group", "unused", "float32", "zstd", "plain")
-_PYAGRUM_ROWS = 5_000
+_PYAGRUM_ROWS = 2_000
 
 
 @dataclass(frozen=True)
