@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dbn.errors import InputError, suggestion
+from dbn.formats.fields import label
 from dbn.inference.engine import Engine
 from dbn.model.network import Network
 from dbn.pipeline.evidence import Tally, as_names, open_evidence, refuse_repeats, without_unseen
@@ -17,7 +18,7 @@ from dbn.pipeline.result import Result
 from dbn.report.scores import describe_prediction
 from dbn.runtime.session import connect
 from dbn.stats.arrays import Ints
-from dbn.stats.block import MISSING, Block, State, States
+from dbn.stats.block import MISSING, Block, States
 from dbn.stats.passes import Pass
 from dbn.storage.location import Location, Url
 from dbn.storage.output import Categories, OutputFolder, arrow_table
@@ -73,11 +74,7 @@ def predict(
 def _columns(name: str, states: States | None) -> list[str]:
     if states is None:
         return [name, f"{name}_variance"]
-    return [name, *(f"{name}_probability_{_label(state)}" for state in states)]
-
-
-def _label(state: State) -> str:
-    return str(state).lower() if isinstance(state, bool) else str(state)
+    return [name, *(f"{name}_probability_{label(state)}" for state in states)]
 
 
 @dataclass(frozen=True)

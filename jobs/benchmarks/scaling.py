@@ -39,13 +39,21 @@ def rows(store: Store) -> Lines:
 
 
 def workers(store: Store) -> Lines:
-    yield "G at ten times the rows", "One worker, s", "Two workers, s", "Speed-up"
-    job, folder = Job.of(store, "G10"), store.scratch()
+    yield "Work", "One worker, s", "Two workers, s", "Speed-up"
+    job, gaps, folder = Job.of(store, "G10"), Job.of(store, "A-gaps-4"), store.scratch()
     with dask_cluster(folder) as one, dask_cluster(folder) as two:
         one.add_workers(1)
         two.add_workers(2)
-        slow, quick = in_turns(*(partial(job.fit, scheduler=each.address) for each in (one, two)))
-        yield "`ls`", slow, quick, slow / quick
+        fit, score = job.fit, partial(dbn.score, gaps.folder, gaps.graph)
+        addresses = one.address, two.address
+        work = {
+            "`ls`, G at ten times the rows": [partial(fit, scheduler=at) for at in addresses],
+            "D of the same, on threads": [partial(job.decode, threads) for threads in (1, 2)],
+            "`score`, A with gaps": [partial(score, scheduler=at) for at in addresses],
+        }
+        for title, actions in work.items():
+            slow, quick = in_turns(*actions)
+            yield title, slow, quick, slow / quick
     store.release("G10")
 
 

@@ -19,11 +19,12 @@ from dbn.runtime.cluster import local_cluster
 from jobs.benchmarks import peers
 from jobs.benchmarks.timing import (
     DBN,
+    REPEATS,
     Action,
     beside_floor,
     decode,
+    in_threads,
     in_turns,
-    on_every_core,
     run_process,
     seconds,
     shards,
@@ -55,8 +56,8 @@ class Job:
     def model(self) -> dbn.Model:
         return dbn.load(self.graph)
 
-    def decode(self) -> None:
-        decode(shards(self.folder), list(self.model.nodes))
+    def decode(self, threads: int = CPU_COUNT) -> None:
+        decode(shards(self.folder), list(self.model.nodes), threads=threads)
 
     def fit(self, method: str = "ls", data: Any = None, **options: Any) -> dbn.Model:
         data = self.folder if data is None else data
@@ -66,12 +67,14 @@ class Job:
         options = ("--graph", self.graph, "--out", self.out, "--method", method)
         return (*DBN, "fit", self.folder, *options)
 
-    def measure(self, action: Action, command: tuple[Any, ...]) -> tuple[float, ...]:
+    def measure(
+        self, action: Action, command: tuple[Any, ...], runs: int = REPEATS
+    ) -> tuple[float, ...]:
         taken, floor = beside_floor(self.decode, action)
-        return taken, floor, taken / floor, *whole_process(command)
+        return taken, floor, taken / floor, *whole_process(command, runs)
 
-    def measure_fit(self, method: str = "ls") -> tuple[float, ...]:
-        figures = self.measure(partial(self.fit, method), self.command(method))
+    def measure_fit(self, method: str = "ls", runs: int = REPEATS) -> tuple[float, ...]:
+        figures = self.measure(partial(self.fit, method), self.command(method), runs)
         return *figures, dbn.load(self.out).fit["passes"]
 
 
@@ -99,7 +102,7 @@ def against_peers(store: Store) -> Lines:
 def shapes(store: Store) -> Lines:
     yield "Workload", *_HEADER, "Passes"
     for name in (*_SHAPES, "parents", "chain", "strings", "G-gaps"):
-        yield WORKLOADS[name].about, *Job.of(store, name).measure_fit()
+        yield WORKLOADS[name].about, *Job.of(store, name).measure_fit(runs=1)
         store.release(name)
 
 
@@ -132,7 +135,7 @@ def others(store: Store) -> Lines:
     table = pq.read_table(shards(job.folder)[0])
     ours, theirs = in_turns(
         partial(dbn.simulate, job.graph, WORKLOADS["G"].rows, out / "drawn", files=16),
-        lambda: on_every_core(lambda at: pq.write_table(table, out / f"{at}.parquet"), range(16)),
+        lambda: in_threads(lambda at: pq.write_table(table, out / f"{at}.parquet"), range(16)),
     )
     yield "`simulate` G, s", ours, "pyarrow writing such files, s", theirs, ours / theirs
 

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from dask.system import CPU_COUNT
 
 REPEATS = 5
+_QUICK_SECONDS = 10
 DBN = (sys.executable, "-m", "dbn")
 
 Action = Callable[[], Any]
@@ -23,18 +24,25 @@ def shards(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.parquet"))
 
 
-def decode(files: Sequence[Any], columns: list[str], open_file: Callable[..., Any] = str) -> None:
+def decode(
+    files: Sequence[Any],
+    columns: list[str],
+    open_file: Callable[..., Any] = str,
+    threads: int = CPU_COUNT,
+) -> None:
     """D: decode the job's columns and do nothing else, on one thread for each core."""
 
     def read(file: Any) -> None:
         parquet = pq.ParquetFile(open_file(file))
         parquet.read(columns if parquet.metadata.num_columns > len(columns) else None, False)
 
-    on_every_core(read, files)
+    in_threads(read, files, threads)
 
 
-def on_every_core(function: Callable[[Any], None], items: Iterable[Any]) -> None:
-    with ThreadPoolExecutor(CPU_COUNT) as pool:
+def in_threads(
+    function: Callable[[Any], None], items: Iterable[Any], count: int = CPU_COUNT
+) -> None:
+    with ThreadPoolExecutor(count) as pool:
         list(pool.map(function, items))
 
 
@@ -51,9 +59,13 @@ def in_turns(*actions: Action) -> list[float]:
 
 
 def beside_floor(floor: Action, *actions: Action) -> list[float]:
-    """The times of the actions and last of the floor, which is run twice to be seen at its best."""
-    *times, first, second = in_turns(*actions, floor, floor)
-    return [*times, min(first, second)]
+    """The times of the actions, and last of the floor at its best.
+
+    A quick floor is run twice in each round, since the first may pay for fresh memory.
+    """
+    floors = [floor] * (2 if seconds(floor) < _QUICK_SECONDS else 1)
+    times = in_turns(*actions, *floors)
+    return [*times[: len(actions)], min(times[len(actions) :])]
 
 
 def run_process(command: Sequence[Any], **variables: str) -> tuple[float, float]:
@@ -72,7 +84,7 @@ def run_process(command: Sequence[Any], **variables: str) -> tuple[float, float]
     return taken, megabytes
 
 
-def whole_process(command: Sequence[Any], **variables: str) -> tuple[float, float]:
+def whole_process(command: Sequence[Any], runs: int = REPEATS) -> tuple[float, float]:
     """The median seconds and the highest peak of several runs."""
-    times, peaks = zip(*(run_process(command, **variables) for _ in range(REPEATS)), strict=True)
+    times, peaks = zip(*(run_process(command) for _ in range(runs)), strict=True)
     return statistics.median(times), max(peaks)
