@@ -3,7 +3,6 @@
 import logging
 import re
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from operator import call
@@ -66,12 +65,9 @@ class Output:
     def publish(self, network: Network) -> None:
         """The run's own files come first. Replacing model.json, in one write, is the commit."""
         run, document = self.runs / network.fit["run"], model_json.dumps(network)
-        contents: list[Callable[[], bytes | memoryview]] = [
-            lambda: document,
-            lambda: _parameters(network),
-            lambda: page.render(network, self._read_current()).encode(),
-        ]
-        at_once(lambda at: (run / _RUN_FILES[at]).write(contents[at]()), range(len(contents)))
+        report = page.render(network, self._read_current()).encode()
+        contents = zip(_RUN_FILES, (document, _parameters(network), report), strict=True)
+        at_once(lambda file: (run / file[0]).write(file[1]), contents)
         self.current.write(document)
         logger.info("Published %s", self.current)
 

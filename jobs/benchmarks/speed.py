@@ -170,13 +170,12 @@ def interfaces(store: Store) -> Lines:
     import polars
     from distributed import Client
 
-    yield "G, given as", "`ls`, s", "Times D", "`robust`, s", "Times D"
+    yield "G, given as", "`ls`, s", "`robust`, s"
     job = Job.of(store, "G")
 
     def line(title: str, data: Any, **options: Any) -> tuple[Any, ...]:
         fits = (partial(job.fit, method, data, **options) for method in ("ls", "robust"))
-        plain, robust, floor = beside_floor(job.decode, *fits)
-        return title, plain, plain / floor, robust, robust / floor
+        return title, *in_turns(*fits)
 
     table = pq.read_table(job.folder)
     yield line("an Arrow table", table)
