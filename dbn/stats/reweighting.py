@@ -109,7 +109,7 @@ class ReweightPass(Pass[Reweighted]):
             for f in families.owners[members].tolist():
                 vetoes[f].append(rows)
 
-        for column in np.flatnonzero(~np.isnan(gates.sentinels)):
+        for column in np.flatnonzero(~np.isnan(gates.sentinels)).tolist():
             marked = block.values[column] == gates.sentinels[column]
             veto(families.columns == column, np.flatnonzero(marked))
         for f in np.flatnonzero(
