@@ -66,6 +66,7 @@ class Moments:
             np.concatenate([part.factors for part in parts]),
         )
 
+    @np.errstate(all="ignore")  # Fill values overflow; the estimator rejects or reports them.
     def merge(self, other: "Moments") -> "Moments":
         weights = self.weights + other.weights
         share = other.weights / np.where(weights > 0, weights, 1.0)
