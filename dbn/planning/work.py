@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dbn.planning.shapes import Shape
 
-_PASSES = {"ls": 1, "batch-avg": 2, "batch-median": 3, "cauchy-tree": 3, "cauchy": 3, "robust": 4}
+_PASSES = {"ls": 1, "batch-avg": 1, "batch-median": 5, "cauchy-tree": 5, "cauchy": 5, "robust": 3}
 _NOISY_OR_PASSES = 6
 _EM_PASSES = 30
 
