@@ -85,10 +85,11 @@ class Dataset:
         """Some of the files as chunks of about equal size: small ones grouped, large ones split."""
         costs = {at: self.files[at].size + _OPENING_BYTES for at in positions}
         target = min(_task_bytes(sum(costs.values())), most_bytes)
+        share = min(max(target, self.row_group_bytes), most_bytes)
         groups: list[list[Split]] = []
         filled = target
         for at, cost in costs.items():
-            parts = max(1, round(cost / max(target, self.row_group_bytes)))
+            parts = max(1, round(cost / share))
             for part in range(parts):
                 if filled + cost / parts / 2 > target:
                     groups.append([])
