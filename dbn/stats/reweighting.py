@@ -115,12 +115,8 @@ class ReweightPass(Pass[Reweighted]):
         for f in np.flatnonzero(
             np.isin(families.children, families.columns[gates.doubted])
         ).tolist():
-            span = families.span(f)
-            errors = residuals(
-                block, Families.of([families.columns[span]]), self.coefficients[span]
-            )
             members = gates.doubted & (families.columns == families.children[f])
-            veto(members, np.flatnonzero(np.abs(errors[0]) > gates.core[f]))
+            veto(members, np.flatnonzero(self._misfits(block, f) > gates.core[f]))
         for column, rows in self._gross_faults(block):
             veto(families.columns == column, rows)
         return vetoes
@@ -133,14 +129,16 @@ class ReweightPass(Pass[Reweighted]):
         families, lows, highs = self.families, *self.gates.bounds
         beyond = _any_beyond(block.values, lows, highs)
         for f in np.flatnonzero(beyond[families.children]).tolist():
-            column, span = families.children[f], families.span(f)
+            column = families.children[f]
             own = block.values[column]
             rows = np.flatnonzero((own < lows[column]) | (own > highs[column]))
-            parents = block.values[families.columns[span][:-1, np.newaxis], rows]
-            intercept, slopes = np.split(self.coefficients[span], [1])
-            with np.errstate(all="ignore"):  # Fill values overflow.
-                errors = own[rows] - intercept - slopes @ parents
-            yield column, rows[~(np.abs(errors) < self.gates.limit[f])]
+            yield column, rows[~(self._misfits(block, f)[rows] < self.gates.limit[f])]
+
+    def _misfits(self, block: Block, f: int) -> Floats:
+        """The sizes of one family's residuals."""
+        span = self.families.span(f)
+        family = Families.of([self.families.columns[span]])
+        return np.abs(residuals(block, family, self.coefficients[span])[0])
 
 
 def bisquare_weights(errors: Floats, reach: Floats) -> Floats:
