@@ -9,12 +9,11 @@ from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
-from dask.task_spec import Task, TaskRef
 from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker, LocalCluster
 
 from dbn.errors import DbnError, InfrastructureError, InputError
-from dbn.runtime.graphs import Job, unique, version_mismatch
+from dbn.runtime.graphs import Job, version_mismatch
 from dbn.runtime.progress import Progress
 from dbn.storage.failures import redact
 from dbn.version import __version__
@@ -22,7 +21,7 @@ from dbn.version import __version__
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
-_MOST_MARKERS = 32
+_MOST_WATCHED = 64
 _VERSION_SECONDS = 5
 _CLOSING_SECONDS = 2
 
@@ -42,26 +41,24 @@ class Cluster:
             self._check_versions()
 
     def compute(self, job: Job, progress: Progress) -> Any:
-        # A future would keep a step's result in memory, so progress is read from empty markers.
-        graph, name = dict(job.graph), unique("done")
-        watched = job.steps[:: len(job.steps) // _MOST_MARKERS + 1]
-        markers = [(name, at) for at in range(len(watched))]
-        for marker, step in zip(markers, watched, strict=True):
-            graph[marker] = Task(marker, _nothing, TaskRef(step))
         self.last_seen = time.monotonic()
         with self._explained():
-            result, *marks = self.client.get(graph, [job.result, *markers], sync=False)
+            result = self.client.get(job.graph, job.result, sync=False)
             try:
                 while not _finishes(result):
-                    for mark in [mark for mark in marks if mark.done()]:
-                        marks.remove(mark)
-                        mark.release()  # Or its step would run again if its worker died.
-                    progress.show(len(job.steps) - len(job.steps) * len(marks) // len(markers))
                     self._has_workers()
+                    progress.show(self._steps_done(job))
                 return self._fetch(result)
             finally:
-                for future in (result, *marks):
-                    future.release()
+                result.release()
+
+    def _steps_done(self, job: Job) -> int:
+        """Asked about a sample, since a future for each step would keep its result in memory."""
+        watched = job.steps[:: len(job.steps) // _MOST_WATCHED + 1]
+        ask = self.client.scheduler.get_task_status
+        states = self.client.sync(ask, keys=watched, callback_timeout=self.reply_seconds)
+        done = sum(state in ("memory", "released") for state in states.values())
+        return len(job.steps) * done // len(watched)
 
     def _fetch(self, result: Future[Any]) -> Any:
         """The result may be large, but its worker may also have been the last, and have died."""
@@ -133,10 +130,6 @@ def _seconds(setting: str, default: str | None = None) -> float:
         return float(parse_timedelta(value))
     except (ValueError, KeyError, IndexError):
         raise InputError(f"Dask's {setting} is {value!r}. Write a time such as 90s.") from None
-
-
-def _nothing(_: Any) -> None:
-    return None
 
 
 def _finishes(future: Future[Any]) -> bool:
