@@ -22,7 +22,9 @@ from dbn.storage.shards import open_shards
 # Tasks follow from the files alone, so that the result does not depend on the workers.
 _FEWEST_TASKS = 16
 _MOST_TASKS = 4096
-_TASK_BYTES = (2**19, 2**27)
+_TASK_BYTES = (2**19, 2**28)
+"""The upper end takes a tenth of a second or more, beside a cluster's 4 ms for each task."""
+_MOST_EXPANSION = 64
 _OPENING_BYTES = 2**15
 """Opening a file costs about as much as reading this many bytes."""
 
@@ -55,6 +57,8 @@ class Dataset:
     """The paths, globs and URLs that were given, without any secret in them."""
     row_group_bytes: float = 1.0
     """The usual size in the first file. A smaller share of a file would hold no row group."""
+    expansion: float = 1.0
+    """Bytes in memory for each stored one, in the first file. Categories are stored in a few bits."""
 
     @property
     def columns(self) -> dict[str, ColumnKind]:
@@ -83,9 +87,9 @@ class Dataset:
         self, positions: Iterable[int], most_bytes: float = math.inf
     ) -> list[ParquetChunk]:
         """Some of the files as chunks of about equal size: small ones grouped, large ones split."""
-        costs = {at: self.files[at].size + _OPENING_BYTES for at in positions}
+        costs = {at: self.files[at].size * self.expansion + _OPENING_BYTES for at in positions}
         target = min(_task_bytes(sum(costs.values())), most_bytes)
-        share = min(max(target, self.row_group_bytes), most_bytes)
+        share = min(max(target, self.row_group_bytes * self.expansion), most_bytes)
         groups: list[list[Split]] = []
         filled = target
         for at, cost in costs.items():
@@ -154,14 +158,17 @@ def _open_files(
 def _from_first_footers(files: Sequence[DataFile]) -> Dataset:
     """A column that is all null has no type, so a few later files are asked for it."""
     types: dict[str, pa.DataType] = {}
-    name, asked, group_bytes = "", 0, 0.0
+    name, asked, group_bytes, expansion = "", 0, 1.0, 1.0
     for file in files:
         (shard,) = open_shards([file])
         with shard.reading():
             schema, footer = shard.parquet.schema_arrow, shard.parquet.metadata
         if footer.num_rows:
-            group_bytes = group_bytes or file.size / footer.num_row_groups
-            name, asked = name or str(file.location), asked + 1
+            if not asked:
+                name, group_bytes = str(file.location), file.size / footer.num_row_groups
+                row_bytes = sum(8 if kind_of(stored) == "float" else 2 for stored in schema.types)
+                expansion = min(max(footer.num_rows * row_bytes / file.size, 1), _MOST_EXPANSION)
+            asked += 1
             for column, stored in zip(schema.names, schema.types, strict=True):
                 if types.get(column, pa.null()) == pa.null():
                     types[column] = stored
@@ -172,4 +179,4 @@ def _from_first_footers(files: Sequence[DataFile]) -> Dataset:
     values = {key: value for f in files for key, value in f.partition.items() if value is not None}
     folders = dict.fromkeys(files[0].partition) | values
     types = {key: _PARTITION_TYPES[type(value)] for key, value in folders.items()} | types
-    return Dataset(name, types, files=files, row_group_bytes=group_bytes)
+    return Dataset(name, types, files=files, row_group_bytes=group_bytes, expansion=expansion)
