@@ -3,9 +3,12 @@
 import os
 import resource
 import shutil
+import signal
 import statistics
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import psutil
 import pyarrow as pa
@@ -14,10 +17,19 @@ import s3fs
 import dbn
 from dbn.estimators.gaussian.methods import METHODS
 from jobs.benchmarks.speed import Job, Lines
-from jobs.benchmarks.timing import REPEATS, decode, in_turns, run_process, seconds, shards
+from jobs.benchmarks.timing import (
+    CLOSE_REPEATS,
+    REPEATS,
+    Action,
+    decode,
+    in_turns,
+    run_process,
+    seconds,
+    shards,
+)
 from jobs.benchmarks.workloads import Store
 from jobs.faults.proxy import proxy_to
-from tests.runtime.processes import dask_cluster
+from tests.runtime.processes import DaskCluster, dask_cluster
 from tests.services import free_port, s3_environment, s3_server
 
 
@@ -44,17 +56,25 @@ def workers(store: Store) -> Lines:
     with dask_cluster(folder) as one, dask_cluster(folder) as two:
         one.add_workers(1)
         two.add_workers(2)
-        fit, score = job.fit, partial(dbn.score, gaps.folder, gaps.graph)
-        addresses = one.address, two.address
-        work = {
-            "`ls`, G at ten times the rows": [partial(fit, scheduler=at) for at in addresses],
-            "D of the same, on threads": [partial(job.decode, threads) for threads in (1, 2)],
-            "`score`, A with gaps": [partial(score, scheduler=at) for at in addresses],
-        }
-        for title, actions in work.items():
-            slow, quick = in_turns(*actions)
+
+        def contest(work: Callable[..., Any]) -> tuple[Action, Action]:
+            return partial(_alone, work, one, two), partial(_alone, work, two, one)
+
+        ls, score = contest(job.fit), contest(partial(dbn.score, gaps.folder, gaps.graph))
+        for title, actions, repeats in (
+            ("`ls`, G at ten times the rows", ls, CLOSE_REPEATS),
+            ("`score`, A with gaps", score, REPEATS),
+        ):
+            slow, quick = in_turns(*actions, repeats=repeats)
             yield title, slow, quick, slow / quick
     store.release("G10")
+
+
+def _alone(work: Callable[..., Any], cluster: DaskCluster, other: DaskCluster) -> None:
+    """An idle Dask process takes 2 to 4% of a core, which only two workers would miss."""
+    other.signal(signal.SIGSTOP)
+    cluster.signal(signal.SIGCONT)
+    work(scheduler=cluster.address)
 
 
 def files(store: Store) -> Lines:

@@ -18,6 +18,7 @@ from dbn.report import page
 from dbn.runtime.cluster import local_cluster
 from jobs.benchmarks import peers
 from jobs.benchmarks.timing import (
+    CLOSE_REPEATS,
     DBN,
     REPEATS,
     Action,
@@ -138,6 +139,13 @@ def others(store: Store) -> Lines:
         lambda: in_threads(lambda at: pq.write_table(table, out / f"{at}.parquet"), range(16)),
     )
     yield "`simulate` G, s", ours, "pyarrow writing such files, s", theirs, ours / theirs
+
+    tables = Job.of(store, "A")
+    rival = partial(peers.run, "pybnesian", tables.folder)
+    if importlib.util.find_spec("pybnesian"):
+        ours, theirs, floor = beside_floor(tables.decode, tables.fit, rival, repeats=CLOSE_REPEATS)
+        yield "fitting A, s", ours, "D", floor, ours / floor
+        yield "fitting A, s", ours, "PyBNesian, s", theirs, ours / theirs
 
     fitted = job.fit()
     report, floor = beside_floor(job.decode, partial(page.render, fitted, fitted))

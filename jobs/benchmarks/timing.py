@@ -14,6 +14,8 @@ import pyarrow.parquet as pq
 from dask.system import CPU_COUNT
 
 REPEATS = 5
+CLOSE_REPEATS = 21
+"""For ratios that must be known more closely than the machine's noise allows in five."""
 _QUICK_SECONDS = 10
 DBN = (sys.executable, "-m", "dbn")
 
@@ -52,19 +54,19 @@ def seconds(action: Action) -> float:
     return time.perf_counter() - started
 
 
-def in_turns(*actions: Action) -> list[float]:
+def in_turns(*actions: Action, repeats: int = REPEATS) -> list[float]:
     """Each action's median time. A first round, not counted, fills the caches."""
-    rounds = [[seconds(action) for action in actions] for _ in range(REPEATS + 1)]
+    rounds = [[seconds(action) for action in actions] for _ in range(repeats + 1)]
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
 
 
-def beside_floor(floor: Action, *actions: Action) -> list[float]:
+def beside_floor(floor: Action, *actions: Action, repeats: int = REPEATS) -> list[float]:
     """The times of the actions, and last of the floor at its best.
 
     A quick floor is run twice in each round, since the first may pay for fresh memory.
     """
     floors = [floor] * (2 if seconds(floor) < _QUICK_SECONDS else 1)
-    times = in_turns(*actions, *floors)
+    times = in_turns(*actions, *floors, repeats=repeats)
     return [*times[: len(actions)], min(times[len(actions) :])]
 
 

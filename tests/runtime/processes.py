@@ -44,6 +44,10 @@ class DaskCluster:
         with Client(self.address, set_as_default=False) as client:
             client.wait_for_workers(len(self.workers), timeout=120)
 
+    def signal(self, number):
+        for each in (self.scheduler, *self.workers):
+            each.send_signal(number)
+
     def _start(self, *words, **environment):
         command = [sys.executable, "-m", "dask", *words, *_LOOPBACK]
         options = {"cwd": self.folder, "env": os.environ | environment}
