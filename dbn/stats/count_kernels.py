@@ -1,48 +1,31 @@
-"""Compiled counting. A table's cell 0 takes the rows with a missing member; the cases follow."""
-
-from typing import Any
+"""Compiled counting, row by row. A table's cell 0 takes the rows with a gap; the cases follow."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dbn.stats.arrays import Codes, Flags, Floats, Ints, kernel, lean_kernel
 
-TILE = 2048
+TILE = 1024
+_ABREAST = 8
+"""Families counted in turns, since an addition to a cell must wait for the one before it."""
 
 
 @lean_kernel
-def _tally(
-    codes: Codes,
-    gaps: Flags,
-    weights: Floats,
-    columns: Ints,
-    sizes: Ints,
-    table: NDArray[Any],
-    index: NDArray[Any],
+def _locate(
+    codes: Codes, gaps: Flags, sizes: Ints, columns: Ints, start: int, cases: NDArray[np.int32]
 ) -> None:
-    """Add every row to the table of the given columns. No weights means that each counts once.
-
-    `index` is scratch, of integers just wide enough for the table: narrow ones are faster.
-    """
-    for start in range(0, codes.shape[1], TILE):
-        count = min(TILE, codes.shape[1] - start)
-        for row in range(count):
-            index[row] = 0
-        for column in columns:
-            size, tile = sizes[column], codes[column, start : start + count]
-            for row in range(count):
-                index[row] = index[row] * size + tile[row]
-        for column in columns:
-            if gaps[column]:
-                tile = codes[column, start : start + count]
-                for row in range(count):  # A missing code is all ones, so the index becomes -1.
-                    index[row] |= tile[row] >> 15
-        if len(weights):
-            for row in range(count):
-                table[np.uint32(index[row] + 1)] += weights[start + row]
-        else:
-            for row in range(count):
-                table[np.uint32(index[row] + 1)] += 1
+    """The case of each row from `start` on, or -1 if it has a gap."""
+    for row in range(len(cases)):
+        cases[row] = 0
+    for column in columns:
+        size, tile = sizes[column], codes[column, start:]
+        for row in range(len(cases)):
+            cases[row] = cases[row] * size + tile[row]
+    for column in columns:
+        if gaps[column]:
+            tile = codes[column, start:]
+            for row in range(len(cases)):  # A missing code is all ones.
+                cases[row] |= tile[row] >> 15
 
 
 @kernel
@@ -57,42 +40,20 @@ def count_families(
     families: Ints,
     cells: Floats,
 ) -> None:
-    """Count each of the given families on its own."""
-    index = np.empty(TILE, np.int32)
-    for family in families:
-        columns = members[starts[family] : starts[family + 1]]
-        _tally(codes, gaps, weights, columns, sizes, cells[bounds[family] :], index)
-
-
-@kernel
-def count_jointly(
-    codes: Codes,
-    gaps: Flags,
-    weights: Floats,
-    sizes: Ints,
-    members: Ints,
-    starts: Ints,
-    bounds: Ints,
-    families: Ints,
-    columns: Ints,
-    joint: NDArray[Any],
-    cells: Floats,
-) -> None:
-    """Count columns without gaps in one table, and sum it into the families that they cover."""
-    cases = 1
-    for column in columns:
-        cases *= sizes[column]
-    _tally(codes, gaps, weights, columns, sizes, joint, np.empty(TILE, np.int16))
-    state = np.zeros(len(sizes), np.int64)
-    for case in range(cases):
-        if joint[1 + case]:
-            for family in families:
-                index = 0
-                for at in range(starts[family], starts[family + 1]):
-                    index = index * sizes[members[at]] + state[members[at]]
-                cells[bounds[family] + 1 + index] += joint[1 + case]
-        for at in range(len(columns) - 1, -1, -1):  # The next case, as on an odometer.
-            state[columns[at]] += 1
-            if state[columns[at]] < sizes[columns[at]]:
-                break
-            state[columns[at]] = 0
+    """Add every row to the table of each given family. No weights means that each counts once."""
+    cases = np.empty((_ABREAST, TILE + 16), np.int32)
+    for first in range(0, len(families), _ABREAST):
+        some = families[first : first + _ABREAST]
+        firsts = np.empty(len(some), np.int64)
+        for start in range(0, codes.shape[1], TILE):
+            rows = min(TILE, codes.shape[1] - start)
+            for at, family in enumerate(some):
+                columns, firsts[at] = (
+                    members[starts[family] : starts[family + 1]],
+                    bounds[family] + 1,
+                )
+                _locate(codes, gaps, sizes, columns, start, cases[at, :rows])
+            for row in range(rows):
+                weight = weights[start + row] if len(weights) else 1.0
+                for at in range(len(some)):
+                    cells[np.uint64(firsts[at] + cases[at, row])] += weight

@@ -3,22 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 
 from dbn.errors import InputError
 from dbn.stats.arrays import Floats, Ints
+from dbn.stats.bitmaps import count_small
 from dbn.stats.block import Block, Layout, States, union
-from dbn.stats.count_kernels import count_families, count_jointly
+from dbn.stats.count_kernels import count_families
 from dbn.stats.families import Families, offsets
 from dbn.stats.passes import Pass
-
-# Counting costs about the same for any table that fits in the first-level cache, so neighbouring
-# families share a joint table of up to this many cells.
-JOINT_CELLS = 4096
-JOINT_ROWS = 16 * JOINT_CELLS
-"""Fewer rows than this would not repay the summing of joint tables into families."""
 
 TABLES_AT_THE_LIMIT = 8
 """All tables together may have this many times the cells that one may have."""
@@ -139,18 +133,14 @@ class CountPass(Pass[Counts]):
         axes, sizes = self.axes, sizes_of(block.states)
         bounds = axes.bounds(sizes)
         dense = np.zeros(bounds[-1])
-        weights = np.empty(0) if block.weights is None else block.weights
-        gaps = np.array([name in block.incomplete for name in axes.columns])
-        members = (axes.families.columns, axes.families.starts)
-        common = (block.codes, gaps, weights, sizes, *members, bounds)
-        alone = np.ones(len(axes.families), dtype=bool)
-        if len(block) >= JOINT_ROWS:
-            for families, columns in _groups(axes, tuple(sizes.tolist()), block.incomplete):
-                # Whole numbers are counted faster.
-                joint = np.zeros(1 + JOINT_CELLS, np.float64 if len(weights) else np.int32)
-                count_jointly(*common, families, columns, joint, dense)
-                alone[families] = False
-        count_families(*common, np.flatnonzero(alone), dense)
+        left = np.arange(len(axes.families))
+        if block.weights is None:
+            left = left[~count_small(block.codes, sizes, axes.families, bounds, dense)]
+        if len(left):
+            weights = np.empty(0) if block.weights is None else block.weights
+            gaps = np.array([name in block.incomplete for name in axes.columns])
+            members = (axes.families.columns, axes.families.starts)
+            count_families(block.codes, gaps, weights, sizes, *members, bounds, left, dense)
         cells = np.flatnonzero(dense)
         return Counts(axes, block.states, cells, dense[cells])
 
@@ -166,30 +156,3 @@ def _translation(old: Sequence[States], new: Sequence[States]) -> Ints:
         code_of = {state: code for code, state in enumerate(theirs)}
         codes += [code_of[state] for state in ours]
     return np.array(codes, dtype=np.int64)
-
-
-@lru_cache(maxsize=4)
-def _groups(
-    axes: Axes, sizes: tuple[int, ...], incomplete: frozenset[str]
-) -> list[tuple[Ints, Ints]]:
-    """Sets of families that fit in one joint table, each with the columns of that table."""
-
-    def cells(columns: set[int]) -> int:
-        return math.prod(sizes[column] for column in columns)
-
-    gaps = {at for at, name in enumerate(axes.columns) if name in incomplete}
-    families = [set(family.tolist()) for family in axes.families.split(axes.families.columns)]
-    groups: list[tuple[list[int], set[int]]] = []
-    for number in sorted(range(len(families)), key=lambda number: -cells(families[number])):
-        family = families[number]
-        if family & gaps:
-            continue
-        # Looking only at the latest groups keeps this linear in the number of nodes.
-        roomy = [group for group in groups[-16:] if cells(group[1] | family) <= JOINT_CELLS]
-        if roomy:
-            numbers, columns = min(roomy, key=lambda group: cells(family - group[1]))
-            numbers.append(number)
-            columns |= family
-        else:
-            groups.append(([number], set(family)))
-    return [(np.array(ns), np.array(sorted(columns))) for ns, columns in groups if len(ns) > 1]

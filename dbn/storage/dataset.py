@@ -58,7 +58,7 @@ class Dataset:
     row_group_bytes: float = 1.0
     """The usual size in the first file. A smaller share of a file would hold no row group."""
     expansion: float = 1.0
-    """Bytes in memory for each stored one, in the first file. Categories are stored in a few bits."""
+    """Bytes in memory for each stored one, in the first file. A category takes only a few bits."""
 
     @property
     def columns(self) -> dict[str, ColumnKind]:

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dbn.errors import InputError
-from dbn.stats import activations
+from dbn.stats import activations, bitmaps
 from dbn.stats.activations import CurvePass, PatternPass
 from dbn.stats.block import MISSING, Block, Layout
-from dbn.stats.counts import JOINT_ROWS, Axes, CountPass
+from dbn.stats.counts import Axes, CountPass
 
 seeds = st.integers(0, 2**32)
 
@@ -63,7 +63,8 @@ def draw(random, states, rows, gaps):
 
 def check_counts(seed, rows, pieces, weighted):
     random = np.random.default_rng(seed)
-    states = {name: tuple("stuvw"[: random.integers(1, 6)]) for name in "abcdefgh"}
+    states = {name: tuple(range(random.integers(1, 6))) for name in "abcdefg"}
+    states["h"] = tuple(range(random.integers(1, 40)))  # Too many for bitmaps, or not.
     columns = {n: draw(random, states[n], rows, 0.2 * (n in "ab")) for n in states}
     families = [random.permutation(list(states))[: random.integers(1, 5)].tolist() for _ in states]
     weights = random.integers(0, 9, rows) / 4 if weighted else None
@@ -87,8 +88,9 @@ def test_counts_do_not_depend_on_the_split_or_the_dictionaries(seed, rows, piece
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_families_counted_in_joint_tables(weighted):
-    check_counts(seed=int(weighted), rows=JOINT_ROWS + 77, pieces=1, weighted=weighted)
+@pytest.mark.parametrize("rows", [bitmaps.TILE, bitmaps.TILE + 1, 2 * bitmaps.TILE + 1077])
+def test_blocks_of_several_tiles(rows, weighted):
+    check_counts(seed=rows, rows=rows, pieces=1, weighted=weighted)
 
 
 def test_a_table_that_passes_the_limit_only_when_shards_merge_is_refused():
