@@ -6,7 +6,9 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+import dbn
 from dbn.cli.app import app
+from tests.reference import gaussian_chain
 from tests.support import lacking
 
 pytest_plugins = ["tests.services"]
@@ -28,3 +30,13 @@ def shared_data():
 def cli():
     """Run `dbn` in this process. The result has `exit_code`, `stdout` and `stderr`."""
     return lambda *words: CliRunner().invoke(app, [str(w) for w in words], catch_exceptions=False)
+
+
+@pytest.fixture
+def lake(tmp_path):
+    """As the example job files expect it, with 100 rows on each of three days."""
+    for seed, day in enumerate(["2026-01-01", "2026-06-01", "2026-06-02"]):
+        folder = tmp_path / "lake" / "events" / f"day={day}"
+        dbn.simulate(gaussian_chain("ab"), 100, folder, seed=seed)
+    (tmp_path / "lake" / "graph.csv").write_text("from,to\na,b\n")
+    return tmp_path / "lake"

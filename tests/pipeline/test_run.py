@@ -12,12 +12,9 @@ JOBS = Path(__file__).parents[2] / "jobs"
 
 
 @pytest.fixture
-def lake(tmp_path, monkeypatch):
-    for seed, day in enumerate(["2026-01-01", "2026-06-01", "2026-06-02"]):
-        dbn.simulate(gaussian_chain("ab"), 100, tmp_path / "events" / f"day={day}", seed=seed)
-    (tmp_path / "graph.csv").write_text("from,to\na,b\n")
-    monkeypatch.setenv("LAKE", str(tmp_path))
-    return tmp_path
+def lake(lake, monkeypatch):
+    monkeypatch.setenv("LAKE", str(lake))
+    return lake
 
 
 def test_the_nightly_job_follows_its_window(lake, monkeypatch):
