@@ -34,7 +34,7 @@ def _mark(codes: Codes, state: np.int16, bitmap: NDArray[np.uint16]) -> None:
 @lean_kernel
 def _in_both(one: Words, other: Words) -> int:
     """The compiler knows this way to count a word's bits, and uses the processor's own."""
-    total = 0
+    total = np.int64(0)
     for at in range(len(one)):
         word = one[at] & other[at]
         word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
@@ -42,7 +42,7 @@ def _in_both(one: Words, other: Words) -> int:
         word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
         word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
         total += np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
-    return total
+    return int(total)
 
 
 @lean_kernel
@@ -101,10 +101,11 @@ def _count(
 def count_small(
     codes: Codes, sizes: Ints, families: Families, bounds: Ints, cells: Floats
 ) -> Flags:
-    """Count the families that are quicker this way, and tell which they were."""
+    """Add to `cells` the families that are quicker this way, and tell which they were."""
     members, starts = families.columns, families.starts
-    most_states = np.maximum.reduceat(sizes[members], starts[:-1])
-    small = (np.diff(bounds) - 1 <= _MOST_CELLS) & (most_states <= _MOST_STATES)
+    spans = np.maximum(sizes[members], 1)  # A child with no value still has its parents' cases.
+    small = np.multiply.reduceat(spans, starts[:-1]) <= _MOST_CELLS
+    small &= np.maximum.reduceat(spans, starts[:-1]) <= _MOST_STATES
     used = np.bincount(members[np.repeat(small, families.widths)], minlength=len(sizes)) > 0
     firsts, words = offsets(sizes * used), -(-min(codes.shape[1], TILE) // 64)
     bitmaps, masks = (

@@ -57,8 +57,8 @@ class Job:
     def model(self) -> dbn.Model:
         return dbn.load(self.graph)
 
-    def decode(self, threads: int = CPU_COUNT) -> None:
-        decode(shards(self.folder), list(self.model.nodes), threads=threads)
+    def decode(self) -> None:
+        decode(shards(self.folder), list(self.model.nodes))
 
     def fit(self, method: str = "ls", data: Any = None, **options: Any) -> dbn.Model:
         data = self.folder if data is None else data

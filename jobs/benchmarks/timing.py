@@ -26,25 +26,18 @@ def shards(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.parquet"))
 
 
-def decode(
-    files: Sequence[Any],
-    columns: list[str],
-    open_file: Callable[..., Any] = str,
-    threads: int = CPU_COUNT,
-) -> None:
+def decode(files: Sequence[Any], columns: list[str], open_file: Callable[..., Any] = str) -> None:
     """D: decode the job's columns and do nothing else, on one thread for each core."""
 
     def read(file: Any) -> None:
         parquet = pq.ParquetFile(open_file(file))
         parquet.read(columns if parquet.metadata.num_columns > len(columns) else None, False)
 
-    in_threads(read, files, threads)
+    in_threads(read, files)
 
 
-def in_threads(
-    function: Callable[[Any], None], items: Iterable[Any], count: int = CPU_COUNT
-) -> None:
-    with ThreadPoolExecutor(count) as pool:
+def in_threads(function: Callable[[Any], None], items: Iterable[Any]) -> None:
+    with ThreadPoolExecutor(CPU_COUNT) as pool:
         list(pool.map(function, items))
 
 

@@ -65,7 +65,8 @@ def check_counts(seed, rows, pieces, weighted):
     random = np.random.default_rng(seed)
     states = {name: tuple(range(random.integers(1, 6))) for name in "abcdefg"}
     states["h"] = tuple(range(random.integers(1, 40)))  # Too many for bitmaps, or not.
-    columns = {n: draw(random, states[n], rows, 0.2 * (n in "ab")) for n in states}
+    gaps = {"a": 0.2, "b": random.choice([0.2, 1.0])}
+    columns = {name: draw(random, states[name], rows, gaps.get(name, 0)) for name in states}
     families = [random.permutation(list(states))[: random.integers(1, 5)].tolist() for _ in states]
     weights = random.integers(0, 9, rows) / 4 if weighted else None
     axes = Axes.of(Layout(discrete=tuple(states)), families, 2**24)
