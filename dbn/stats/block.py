@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dbn.stats.arrays import Codes, Flags, Floats, Ints
 
@@ -84,15 +83,6 @@ class Block:
     def gaps(self) -> Flags:
         """`incomplete` for the rows of `values`, as kernels take it."""
         return np.array([name in self.incomplete for name in self.layout.continuous], dtype=bool)
-
-    def draws(self, seed: int) -> NDArray[np.uint64]:
-        """A random number for each row, fixed by its id and the seed (the SplitMix64 hash)."""
-        offset = np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-        mixed = self.ids.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + offset
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            mixed ^= mixed >> np.uint64(shift)
-            mixed *= np.uint64(factor)
-        return mixed ^ (mixed >> np.uint64(31))
 
     def take(self, rows: Ints) -> "Block":
         """The given rows, in the given order."""

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import chisquare
 
 from dbn.stats.block import Block, Layout
 from dbn.stats.families import Families
@@ -88,5 +89,14 @@ def test_a_split_of_the_rows_does_not_change_the_sample(seed, rows):
     block, question = block_of(random.normal(size=(2, rows))), SamplePass(20, seed)
     merged = reduce(lambda a, b: a.merge(b), map(question.summarize, random_split(block, random)))
     assert merged.population == rows
-    np.testing.assert_array_equal(merged.block.ids, np.argsort(block.draws(seed))[:20])
+    everything = SamplePass(rows, seed).summarize(block).block.ids
+    np.testing.assert_array_equal(np.sort(everything), block.ids)
+    np.testing.assert_array_equal(merged.block.ids, everything[:20])
     np.testing.assert_array_equal(merged.block.values, block.values[:, merged.block.ids])
+
+
+def test_a_sample_of_one_row_is_always_found_and_is_uniform():
+    """So small a sample often has no row below the first bound."""
+    block = block_of(np.zeros((1, 50)))
+    drawn = [SamplePass(1, seed).summarize(block).block.ids.item() for seed in range(3_000)]
+    assert chisquare(np.bincount(drawn, minlength=50)).pvalue > 0.001
