@@ -25,6 +25,14 @@ _MOST_WATCHED = 64
 _VERSION_SECONDS = 5
 _CLOSING_SECONDS = 2
 
+_LOCAL_SETTINGS = {
+    # These two feed a dashboard, and there is none.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    # Dask's own value hands every freed array back to the system, which must zero the next one.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
+
 
 class Cluster:
     name = "cluster"
@@ -170,12 +178,13 @@ def _disconnect(client: Client) -> None:
 
 def local_cluster(workers: int) -> LocalCluster:
     """One-thread worker processes. Nothing, not even the dashboard, listens beyond loopback."""
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        protocol="tcp://",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,  # A task's error is told once, by the driver.
-    )
+    with dask.config.set(_LOCAL_SETTINGS):
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            protocol="tcp://",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,  # A task's error is told once, by the driver.
+        )

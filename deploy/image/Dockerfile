@@ -10,6 +10,8 @@ ENV NUMBA_CPU_NAME=generic
 
 FROM base-${TARGETARCH}
 ENV NUMBA_CACHE_DIR=/home/dbn/kernels
+# Workers reuse freed memory. See "Sizing" in docs/operations.md.
+ENV MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=67108864
 COPY pyproject.toml README.md deploy/image/constraints.txt deploy/image/compile_kernels.py /src/
 COPY dbn /src/dbn
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
