@@ -9,7 +9,7 @@ import pandas as pd
 import dbn
 from dbn.estimators.gaussian.methods import METHODS
 
-ROWS = 100_000  # Small blocks take other kernels than large ones.
+ROWS = 100_000  # More than a sample holds, so that every pass runs.
 GAUSSIAN = "[x][y|x][z|x:y]"
 DISCRETE = "[flu][cold][fever|flu:cold]"
 MIXED = "[flu][cold][fever|flu:cold][x|flu][y|x][z|x:y]"
@@ -26,6 +26,7 @@ with tempfile.TemporaryDirectory() as name:
     frame.to_parquet(whole)
     frame.mask(random.random(frame.shape) < 0.05).to_parquet(gaps)
     graph.write_text(NOISY_OR)
+    dbn.fit(frame.assign(weight=2.0), DISCRETE, weights="weight")  # Counted as large tables are.
     for data in (whole, gaps):
         for method in METHODS:
             dbn.fit([data, whole], GAUSSIAN, method=method)
