@@ -41,17 +41,16 @@ def count_families(
     cells: Floats,
 ) -> None:
     """Add every row to the table of each given family. No weights means that each counts once."""
-    cases = np.empty((_ABREAST, TILE + 16), np.int32)
+    cases = np.empty((_ABREAST, TILE + 16), np.int32)  # Padded, so rows use different cache lines.
     for first in range(0, len(families), _ABREAST):
         some = families[first : first + _ABREAST]
         firsts = np.empty(len(some), np.int64)
+        for at, family in enumerate(some):
+            firsts[at] = bounds[family] + 1
         for start in range(0, codes.shape[1], TILE):
             rows = min(TILE, codes.shape[1] - start)
             for at, family in enumerate(some):
-                columns, firsts[at] = (
-                    members[starts[family] : starts[family + 1]],
-                    bounds[family] + 1,
-                )
+                columns = members[starts[family] : starts[family + 1]]
                 _locate(codes, gaps, sizes, columns, start, cases[at, :rows])
             for row in range(rows):
                 weight = weights[start + row] if len(weights) else 1.0

@@ -25,6 +25,7 @@ _MOST_TASKS = 4096
 _TASK_BYTES = (2**19, 2**28)
 """The upper end takes a tenth of a second or more, beside a cluster's 4 ms for each task."""
 _MOST_EXPANSION = 64
+"""A first file of constants would otherwise cut ordinary ones into countless tasks."""
 _OPENING_BYTES = 2**15
 """Opening a file costs about as much as reading this many bytes."""
 
